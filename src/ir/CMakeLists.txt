@@ -1,0 +1,1 @@
+heddle_library(ir heddle_support absl::flat_hash_map)

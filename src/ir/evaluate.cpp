@@ -1,0 +1,183 @@
+#include "ir/evaluate.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <limits>
+
+namespace heddle {
+namespace {
+
+struct FloatFormat {
+  int fraction_bits;
+  int bias;
+
+  [[nodiscard]] uint64_t infinity() const { return static_cast<uint64_t>(2 * bias + 1) << fraction_bits; }
+};
+
+FloatFormat format_of(unsigned width) {
+  if (width == 16) return {.fraction_bits = 10, .bias = 15};
+  return width == 32 ? FloatFormat{.fraction_bits = 23, .bias = 127} : FloatFormat{.fraction_bits = 52, .bias = 1023};
+}
+
+/// The float that `magnitude * 2^exponent` rounds to.
+uint64_t round_to_format(bool negative, uint64_t magnitude, int exponent, unsigned width, Rounding rounding) {
+  const uint64_t sign = negative ? sign_bit(width) : 0;
+  if (magnitude == 0) return sign;
+  const FloatFormat format = format_of(width);
+  const int leading = std::max(exponent + static_cast<int>(std::bit_width(magnitude)) - 1, 1 - format.bias);
+  const int dropped = std::min(leading - format.fraction_bits - exponent, 65);
+  const bool away = rounding == (negative ? Rounding::down : Rounding::up);
+
+  const __uint128_t scaled = static_cast<__uint128_t>(magnitude) << std::max(-dropped, 0);
+  const __uint128_t unit = __uint128_t{1} << std::max(dropped, 0);
+  const __uint128_t rest = scaled & (unit - 1);
+  auto kept = static_cast<uint64_t>(scaled >> std::max(dropped, 0));
+  if (rounding == Rounding::nearest_even ? 2 * rest + (kept & 1) > unit : away && rest != 0) ++kept;
+
+  // The leading one, and a carry out of it, add into the exponent field.
+  const uint64_t bits = (static_cast<uint64_t>(leading + format.bias - 1) << format.fraction_bits) + kept;
+  if (bits < format.infinity()) return sign | bits;
+  return sign | (away || rounding == Rounding::nearest_even ? format.infinity() : format.infinity() - 1);
+}
+
+uint64_t flush_if_asked(const Form& form, uint64_t bits, Type type) {
+  const bool flushes = (form.flags & flag::flush) != 0 && type == Type::b32;
+  return flushes && (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits;
+}
+
+double operand_value(const Form& form, uint64_t bits) {
+  return float_value(eval::flushed(form, bits), width_of(form.operand_type));
+}
+
+uint64_t result_bits(const Form& form, double value) {
+  return flush_if_asked(form, float_bits(value, width_of(form.type), rounding_of(form.flags)), form.type);
+}
+
+/// Volatile keeps the host compiler from moving the arithmetic out of the rounding mode.
+template <typename Real>
+Real compute_rounded(Op op, Rounding rounding, Real a, Real b, Real c) {
+  if (rounding == Rounding::nearest_even) return eval::compute(op, a, b, c);
+  constexpr std::array modes = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  const volatile Real first = a;
+  const volatile Real second = b;
+  const volatile Real third = c;
+  std::fesetround(modes[static_cast<size_t>(rounding)]);
+  const volatile Real result = eval::compute<Real>(op, first, second, third);
+  std::fesetround(FE_TONEAREST);
+  return result;
+}
+
+double integral(double value, Rounding rounding) {
+  switch (rounding) {
+    case Rounding::toward_zero: return std::trunc(value);
+    case Rounding::down: return std::floor(value);
+    case Rounding::up: return std::ceil(value);
+    default: return std::nearbyint(value);
+  }
+}
+
+}  // namespace
+
+double float_value(uint64_t bits, unsigned width) {
+  if (width == 64) return std::bit_cast<double>(bits);
+  if (width == 32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  double magnitude = std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
+  if (exponent == 31) {
+    magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
+  }
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+uint64_t float_bits(double value, unsigned width, Rounding rounding) {
+  if (std::isnan(value)) return eval::canonical_nan(width);
+  if (width == 64) return std::bit_cast<uint64_t>(value);
+  if (width == 32 && rounding == Rounding::nearest_even) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  if (std::isinf(value)) return (value < 0 ? sign_bit(width) : 0) | format_of(width).infinity();
+  int exponent = 0;
+  const auto magnitude = static_cast<uint64_t>(std::ldexp(std::frexp(std::abs(value), &exponent), 53));
+  return round_to_format(std::signbit(value), magnitude, exponent - 53, width, rounding);
+}
+
+namespace eval {
+
+uint64_t flushed(const Form& form, uint64_t a) { return flush_if_asked(form, a, form.operand_type); }
+
+uint64_t any_arithmetic(const Form& form, uint64_t a, uint64_t b, uint64_t c) {
+  const Rounding rounding = rounding_of(form.flags);
+  const double x = operand_value(form, a);
+  const double y = operand_value(form, b);
+  const double z = operand_value(form, c);
+  if (form.type == Type::b32) {
+    return result_bits(
+        form, compute_rounded(form.op, rounding, static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)));
+  }
+  // A double has so many more bits than a half that rounding twice is harmless.
+  return result_bits(form, compute_rounded(form.op, rounding, x, y, z));
+}
+
+uint64_t extremum(const Form& form, uint64_t a, uint64_t b) {
+  const double x = operand_value(form, a);
+  const double y = operand_value(form, b);
+  if (std::isnan(x) || std::isnan(y)) return result_bits(form, std::isnan(x) ? y : x);
+  const bool first_is_less = x < y || (x == y && std::signbit(x));
+  return flushed(form, first_is_less == (form.op == Op::fmin) ? a : b);
+}
+
+uint64_t round_to_integral(const Form& form, uint64_t a) {
+  return result_bits(form, integral(operand_value(form, a), rounding_of(form.flags)));
+}
+
+uint64_t approximation(const Form& form, uint64_t a) {
+  const double x = operand_value(form, a);
+  switch (form.op) {
+    case Op::rsqrt: return result_bits(form, 1 / std::sqrt(x));
+    case Op::exp2: return result_bits(form, std::exp2(x));
+    case Op::log2: return result_bits(form, std::log2(x));
+    case Op::sin: return result_bits(form, std::sin(x));
+    case Op::cos: return result_bits(form, std::cos(x));
+    default: return result_bits(form, std::tanh(x));
+  }
+}
+
+uint64_t compare(const Form& form, uint64_t a, uint64_t b) {
+  const double x = operand_value(form, a);
+  const double y = operand_value(form, b);
+  uint32_t found = outcome::unordered;
+  if (x == y) found = outcome::equal;
+  if (x < y) found = outcome::less;
+  if (x > y) found = outcome::greater;
+  return (form.immediate & found) != 0 ? 1 : 0;
+}
+
+uint64_t convert(const Form& form, uint64_t a) { return result_bits(form, operand_value(form, a)); }
+
+uint64_t to_integer(const Form& form, uint64_t a) {
+  const double x = integral(operand_value(form, a), rounding_of(form.flags));
+  const bool is_signed = form.op == Op::float_to_s;
+  const unsigned value_bits = width_of(form.type) - (is_signed ? 1 : 0);
+  const double limit = std::ldexp(1.0, static_cast<int>(value_bits));
+  if (std::isnan(x)) return 0;
+  if (x >= limit) return low_mask(value_bits);
+  if (x >= 0) return static_cast<uint64_t>(x);
+  return is_signed ? bits(static_cast<int64_t>(std::max(x, -limit))) : 0;
+}
+
+uint64_t from_integer(const Form& form, uint64_t magnitude, bool negative) {
+  return round_to_format(negative, magnitude, 0, width_of(form.type), rounding_of(form.flags));
+}
+
+}  // namespace eval
+
+uint64_t evaluate(const Form& form, uint64_t a, uint64_t b, uint64_t c) {
+  switch (form.op) {
+#define HEDDLE_OP(name, ...) \
+  case Op::name: return evaluate_op<Op::name>(form, a, b, c);
+#include "ir/ops.def"
+  }
+  return 0;
+}
+
+}  // namespace heddle

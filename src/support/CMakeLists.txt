@@ -1,0 +1,1 @@
+heddle_library(support fmt::fmt)
