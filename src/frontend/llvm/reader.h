@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/module.h"
+
+namespace heddle {
+
+/// Reads LLVM IR, as text or bitcode. Throws `InputError` if it is invalid or uses what Heddle cannot compile.
+Module read_llvm(std::string_view contents, const std::string& path);
+
+}  // namespace heddle
