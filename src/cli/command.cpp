@@ -1,0 +1,35 @@
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "support/error.h"
+
+namespace heddle {
+
+uint64_t parse_number(std::string_view option, std::string_view text, uint64_t largest) {
+  const bool is_hexadecimal = text.starts_with("0x");
+  const std::string_view digits = text.substr(is_hexadecimal ? 2 : 0);
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, is_hexadecimal ? 16 : 10);
+  if (error != std::errc() || end != digits.end() || number > largest) {
+    throw UsageError(fmt::format("{} needs a whole number of at most {}, not '{}'", option, largest, text));
+  }
+  return number;
+}
+
+std::array<uint32_t, 3> parse_extents(std::string_view option, std::string_view text) {
+  std::array<uint32_t, 3> extents = {1, 1, 1};
+  std::string_view rest = text;
+  for (uint32_t& extent : extents) {
+    const size_t comma = rest.find(',');
+    extent = static_cast<uint32_t>(parse_number(option, rest.substr(0, comma)));
+    if (extent == 0) break;
+    if (comma == std::string_view::npos) return extents;
+    rest.remove_prefix(comma + 1);
+  }
+  throw UsageError(fmt::format("{} needs X[,Y[,Z]], each at least 1, not '{}'", option, text));
+}
+
+}  // namespace heddle

@@ -1,0 +1,41 @@
+// Read, optimise, emit: the one path that every entry point calls.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/source.h"
+#include "ir/module.h"
+#include "machine/chip.h"
+
+namespace heddle {
+
+/// The switches that every pass has. Their output goes to standard error.
+struct PassSwitches {
+  std::vector<std::string> disabled;
+  std::vector<std::string> dump_after;  ///< Names of passes, `read` or `all`.
+  bool time = false;
+  bool verify = false;
+};
+
+struct CompileOptions {
+  std::vector<std::string> clang_flags;  ///< For OpenCL C.
+  std::vector<std::string> kernels;      ///< Globs. If there are any, the kernels that match none are dropped.
+  int level = 3;
+  bool line_info = false;
+  PassSwitches passes;
+};
+
+/// The module as the source has it, with only the chosen kernels. Throws `InputError` if a glob matches no kernel.
+Module read_module(const Source& source, const CompileOptions& options);
+
+/// Makes a module that has been read legal, and optimises it as far as `options.level` asks.
+void optimise(Module& module, const CompileOptions& options);
+
+/// `read_module`, then `optimise`.
+Module compile_to_ir(const Source& source, const CompileOptions& options);
+
+/// The PTX for an optimised module.
+std::string compile_to_ptx(const Module& module, const Chip& chip, const CompileOptions& options);
+
+}  // namespace heddle

@@ -1,0 +1,29 @@
+// An input, and how its language is found.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace heddle {
+
+enum class Language : uint8_t { opencl, llvm, ptx, ir };
+
+struct Source {
+  std::string path;  ///< As diagnostics name it.
+  std::string contents;
+  Language language = Language::opencl;
+};
+
+/// The language that `-x NAME` asks for. Throws `UsageError` if Heddle does not read it.
+Language language_named(std::string_view name);
+
+/// Goes by a signature in the contents, then by the extension, then by what the text looks like.
+/// Throws `UsageError` if that gives no language that Heddle reads.
+Language detect_language(const std::string& path, std::string_view contents);
+
+/// Reads a file, or standard input for `-`.
+Source load_source(const std::string& path, std::optional<Language> language = {});
+
+}  // namespace heddle

@@ -1,0 +1,1 @@
+heddle_library(machine heddle_support)

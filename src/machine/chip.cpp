@@ -1,0 +1,118 @@
+#include "machine/chip.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "support/bits.h"
+#include "support/error.h"
+
+namespace heddle {
+namespace {
+
+constexpr uint32_t kilo = 1024;
+
+/// Registers for a block, and both kinds of shared memory, are in units of 1024.
+constexpr Chip row(std::string_view name, std::string_view family, uint32_t generation, PtxVersion version,
+                   uint32_t thread_registers, uint32_t block_registers, uint32_t static_shared, uint32_t shared) {
+  return {.name = name,
+          .family = family,
+          .generation = generation,
+          .ptx_version = version,
+          .registers_per_thread = thread_registers,
+          .registers_per_block = block_registers * kilo,
+          .static_shared_bytes = static_shared * kilo,
+          .shared_bytes = shared * kilo};
+}
+
+// clang-format off
+constexpr std::array chip_table = {
+    //                                     registers   shared
+    //  name       family       gen.  PTX  thr. block  static all
+    row("sm_30",   "Kepler",     30,  30,   63, 64,     48,  48),
+    row("sm_32",   "Kepler",     32,  40,  255, 32,     48,  48),
+    row("sm_35",   "Kepler",     35,  31,  255, 64,     48,  48),
+    row("sm_37",   "Kepler",     37,  41,  255, 64,     48,  48),
+    row("sm_50",   "Maxwell",    50,  40,  255, 64,     48,  48),
+    row("sm_52",   "Maxwell",    52,  41,  255, 64,     48,  48),
+    row("sm_53",   "Maxwell",    53,  42,  255, 32,     48,  48),
+    row("sm_60",   "Pascal",     60,  50,  255, 64,     48,  48),
+    row("sm_61",   "Pascal",     61,  50,  255, 64,     48,  48),
+    row("sm_62",   "Pascal",     62,  50,  255, 32,     48,  48),
+    row("sm_70",   "Volta",      70,  60,  255, 64,     48,  96),
+    row("sm_72",   "Volta",      72,  61,  255, 64,     48,  96),
+    row("sm_75",   "Turing",     75,  63,  255, 64,     48,  64),
+    row("sm_80",   "Ampere",     80,  70,  255, 64,     48, 163),
+    row("sm_86",   "Ampere",     86,  71,  255, 64,     48,  99),
+    row("sm_87",   "Ampere",     87,  74,  255, 64,     48, 163),
+    row("sm_88",   "Ampere",     88,  90,  255, 64,     48,  99),
+    row("sm_89",   "Ada",        89,  78,  255, 64,     48,  99),
+    row("sm_90",   "Hopper",     90,  78,  255, 64,     48, 227),
+    row("sm_90a",  "Hopper",     90,  80,  255, 64,    227, 227),
+    row("sm_100",  "Blackwell", 100,  86,  255, 64,     48, 227),
+    row("sm_100a", "Blackwell", 100,  86,  255, 64,    227, 227),
+    row("sm_100f", "Blackwell", 100,  88,  255, 64,     48, 227),
+    row("sm_101",  "Blackwell", 101,  86,  255, 64,     48, 227),
+    row("sm_101a", "Blackwell", 101,  86,  255, 64,    227, 227),
+    row("sm_101f", "Blackwell", 101,  88,  255, 64,     48, 227),
+    row("sm_103",  "Blackwell", 103,  88,  255, 64,     48, 227),
+    row("sm_103a", "Blackwell", 103,  88,  255, 64,    227, 227),
+    row("sm_103f", "Blackwell", 103,  88,  255, 64,     48, 227),
+    row("sm_110",  "Blackwell", 110,  90,  255, 64,     48, 227),
+    row("sm_110a", "Blackwell", 110,  90,  255, 64,    227, 227),
+    row("sm_110f", "Blackwell", 110,  90,  255, 64,     48, 227),
+    row("sm_120",  "Blackwell", 120,  87,  255, 64,     48,  99),
+    row("sm_120a", "Blackwell", 120,  87,  255, 64,     99,  99),
+    row("sm_120f", "Blackwell", 120,  88,  255, 64,     48,  99),
+    row("sm_121",  "Blackwell", 121,  88,  255, 64,     48,  99),
+    row("sm_121a", "Blackwell", 121,  88,  255, 64,     99,  99),
+    row("sm_121f", "Blackwell", 121,  88,  255, 64,     48,  99),
+};
+// clang-format on
+
+constexpr uint32_t first_generation(Feature feature) {
+  switch (feature) {
+    case Feature::funnel_shift:
+    case Feature::invariant_load:
+    case Feature::wide_atomic_logic: return 32;
+    case Feature::half_arithmetic: return 53;
+    case Feature::double_atomic_add:
+    case Feature::scoped_atomics: return 60;
+    case Feature::memory_model:
+    case Feature::independent_lanes:
+    case Feature::half_atomics: return 70;
+    case Feature::tanh: return 75;
+    case Feature::half_extrema: return 80;
+    case Feature::clusters: return 90;
+  }
+  return UINT32_MAX;
+}
+
+}  // namespace
+
+bool Chip::has(Feature feature) const { return generation >= first_generation(feature); }
+
+uint32_t Chip::largest_block(uint32_t registers) const {
+  // Registers are handed out by the warp, in units, and evenly from each partition of the register file.
+  constexpr uint32_t lanes = 32;
+  constexpr uint32_t allocation_unit = 256;
+  constexpr uint32_t partitions = 4;
+  if (registers > registers_per_thread) return 0;
+  const auto per_warp = static_cast<uint32_t>(align_up(uint64_t{std::max(registers, 1U)} * lanes, allocation_unit));
+  const uint32_t warps = registers_per_block / partitions / per_warp * partitions;
+  return std::min(warps * lanes, threads_per_block);
+}
+
+std::span<const Chip> chips() { return chip_table; }
+
+const Chip& find_chip(std::string_view name) {
+  for (const Chip& chip : chip_table) {
+    if (chip.name == name) return chip;
+  }
+  const std::string quoted = "'" + std::string(name) + "'";
+  const std::string problem =
+      name.starts_with("gfx") ? "AMD targets such as " + quoted + " are not supported yet" : "unknown target " + quoted;
+  throw UsageError(problem + "; `heddle targets` lists the targets");
+}
+
+}  // namespace heddle
