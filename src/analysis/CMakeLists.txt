@@ -1,0 +1,1 @@
+heddle_library(analysis heddle_ir)

@@ -1,0 +1,1 @@
+heddle_library(transform heddle_analysis)
