@@ -1,0 +1,202 @@
+#include "execute/grid.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/error.h"
+
+namespace heddle::execute {
+namespace {
+
+uint32_t first_value(const Warp& warp, const Group& group, size_t operand) {
+  return warp.lanes<uint32_t>(group.step->operands[operand])[first_lane(group.lanes)];
+}
+
+/// Gives each thread that waits at a `barrier_reduce` its result.
+void reduce(std::span<Warp* const> warps) {
+  unsigned threads = 0;
+  unsigned agreeing = 0;
+  for (const Warp* warp : warps) {
+    for (const auto& [step, lanes] : warp->at_barrier) {
+      if (step->form.op != Op::barrier_reduce) continue;
+      threads += std::popcount(lanes);
+      agreeing += std::popcount(lanes & warp->mask(step->operands[1]));
+    }
+  }
+  if (threads == 0) return;
+  for (const Warp* warp : warps) {
+    for (const auto& [step, lanes] : warp->at_barrier) {
+      if (step->form.op != Op::barrier_reduce) continue;
+      const bool needs_all = static_cast<BarrierReduction>(step->form.immediate) == BarrierReduction::all;
+      const unsigned result = needs_all && agreeing != threads ? 0 : agreeing;
+      for (const unsigned lane : EachLane{lanes}) warp->set(step->result, bank_of(step->form.type), lane, result);
+    }
+  }
+}
+
+}  // namespace
+
+Grid::Grid(const Module& module, const Code& code, const Launch& launch, std::vector<uint64_t> arguments,
+           AddressMap objects)
+    : module(module),
+      launch(launch),
+      objects(std::move(objects)),
+      recent_objects(code.sites.size()),
+      code_(code),
+      arguments_(std::move(arguments)) {
+  const Extent& block = launch.block;
+  const auto warp_count = static_cast<uint32_t>(align_up(block.count(), warp_size) / warp_size);
+  warps_.reserve(warp_count);
+  for (uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, code, index);
+  for (auto& indices : thread_indices_) indices.resize(warp_count);
+  for (uint32_t thread = 0; thread < block.count(); ++thread) {
+    const std::array index = {thread % block.x, thread / block.x % block.y, thread / block.x / block.y};
+    for (size_t axis = 0; axis < 3; ++axis) thread_indices_[axis][thread / warp_size][thread % warp_size] = index[axis];
+  }
+}
+
+Statistics Grid::run() {
+  auto& [x, y, z] = block_index_;
+  for (z = 0; z < launch.grid.z; ++z) {
+    for (y = 0; y < launch.grid.y; ++y) {
+      for (x = 0; x < launch.grid.x; ++x) run_block();
+    }
+  }
+  statistics.blocks = launch.grid.count();
+  statistics.threads = statistics.blocks * launch.block.count();
+  return statistics;
+}
+
+/// A warp starts only when its first turn comes, so a kernel that never waits keeps one warp's storage in the cache.
+void Grid::run_block() {
+  unfinished_warps_ = warps_.size();
+  for (bool is_first_round = true; unfinished_warps_ != 0; is_first_round = false) {
+    bool any_ran = false;
+    for (Warp& warp : warps_) {
+      if (is_first_round) start(warp);
+      if (!warp.can_run()) continue;
+      any_ran = true;
+      warp.take_turn();
+      after_turn(warp);
+    }
+    if (!any_ran) report_deadlock();
+  }
+}
+
+void Grid::set_special(const Warp& warp, Special first, std::span<const uint32_t> values) const {
+  for (size_t axis = 0; axis < values.size(); ++axis) {
+    const Register place = code_.specials[static_cast<size_t>(first) + axis];
+    if (place != no_register) warp.lanes<uint32_t>(place).fill(values[axis]);
+  }
+}
+
+void Grid::allocate_storage(Warp& warp) const {
+  warp.storage = {Bytes(code_.register_bytes), Bytes(code_.frame_size * warp_size)};
+  for (const Constant& constant : code_.constants) warp.fill(constant.place, constant.bank, constant.bits);
+  const Signature& kernel = module.functions[code_.kernel].signature;
+  for (size_t position = 0; position < arguments_.size(); ++position) {
+    warp.fill(code_.entries[code_.kernel].parameters[position], bank_of(kernel.parameters[position].type),
+              arguments_[position]);
+  }
+  set_special(warp, Special::block_size_x, std::array{launch.block.x, launch.block.y, launch.block.z});
+  set_special(warp, Special::grid_size_x, std::array{launch.grid.x, launch.grid.y, launch.grid.z});
+  set_special(warp, Special::dynamic_shared_size, std::array{static_cast<uint32_t>(launch.dynamic_shared_bytes)});
+  if (const Register place = code_.specials[static_cast<size_t>(Special::lane)]; place != no_register) {
+    std::iota(warp.lanes<uint32_t>(place).begin(), warp.lanes<uint32_t>(place).end(), 0);
+  }
+}
+
+void Grid::start(Warp& warp) {
+  if (spare_storage_.empty()) {
+    allocate_storage(warp);
+  } else {
+    warp.storage = std::move(spare_storage_.back());
+    spare_storage_.pop_back();
+  }
+  set_special(warp, Special::block_x, block_index_);
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const Register place = code_.specials[static_cast<size_t>(Special::thread_x) + axis];
+    if (place != no_register) warp.lanes<uint32_t>(place) = thread_indices_[axis][warp.index];
+  }
+  warp.live = static_cast<LaneMask>(low_mask(launch.block.count() - uint64_t{warp.index} * warp_size));
+  warp.make_ready({warp.step_at(code_.entries[code_.kernel].step), warp.live});
+}
+
+void Grid::after_turn(Warp& warp) {
+  if (warp.live != 0) {
+    arrive_if_gathered(warp);
+    return;
+  }
+  spare_storage_.push_back(std::move(warp.storage));
+  --unfinished_warps_;
+  for (Barrier& barrier : barriers_) {
+    if (!barrier.arrived.empty()) release_if_complete(barrier);
+  }
+}
+
+/// As in PTX, a warp arrives at a barrier once all its live lanes wait there, and then counts as 32 threads.
+void Grid::arrive_if_gathered(Warp& warp) {
+  if (warp.at_barrier.empty()) return;
+  const Group& first = warp.at_barrier.front();
+  const uint32_t number = first_value(warp, first, 0);
+  LaneMask gathered = 0;
+  for (const Group& group : warp.at_barrier) gathered |= first_value(warp, group, 0) == number ? group.lanes : 0;
+  if (gathered != warp.live) return;
+
+  const bool has_count = first.step->form.op == Op::barrier && first.step->operands[1] != no_register;
+  Barrier& barrier = barriers_[number];
+  barrier.threads = has_count ? first_value(warp, first, 1) : 0;
+  barrier.arrived.push_back(&warp);
+  release_if_complete(barrier);
+}
+
+void Grid::release_if_complete(Barrier& barrier) const {
+  const bool count_is_reached = barrier.threads != 0 && barrier.arrived.size() * warp_size >= barrier.threads;
+  const bool rest_have_exited =
+      barrier.arrived.size() == unfinished_warps_ && barrier.threads <= warps_.size() * warp_size;
+  if (!count_is_reached && !rest_have_exited) return;
+  reduce(barrier.arrived);
+  for (Warp* warp : barrier.arrived) {
+    for (const Group& group : warp->at_barrier) warp->make_ready({group.step + 1, group.lanes});
+    warp->at_barrier.clear();
+  }
+  barrier.arrived.clear();
+}
+
+void Grid::report_deadlock() const {
+  // Lanes that are stuck at a `.sync` operation are the likelier cause, as they hold up every barrier too.
+  for (const Warp& warp : warps_) {
+    if (warp.at_sync.empty()) continue;
+    const Group& group = warp.at_sync.front();
+    fault(warp, group.step, first_lane(group.lanes),
+          fmt::format("deadlock: not all lanes of the mask {:#010x} reach this {}", first_value(warp, group, 0),
+                      name_of(group.step->form.op)));
+  }
+  const Warp& warp = *std::ranges::find_if(warps_, [](const Warp& each) { return !each.at_barrier.empty(); });
+  const Group& group = warp.at_barrier.front();
+  fault(warp, group.step, first_lane(group.lanes),
+        fmt::format("deadlock: barrier {} waits for threads that never reach it", first_value(warp, group, 0)));
+}
+
+void Grid::fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem) const {
+  const auto thread = [&](size_t axis) { return thread_indices_[axis][warp.index][lane]; };
+  std::string text = fmt::format("{}, in kernel '{}', block ({}), thread ({}, {}, {})", problem,
+                                 module.functions[code_.kernel].signature.name, fmt::join(block_index_, ", "),
+                                 thread(0), thread(1), thread(2));
+  const Origin& innermost = code_.origins[static_cast<size_t>(step - code_.steps.data())];
+  for (Origin origin = innermost;;) {
+    for (Location location = origin.location; location.inlined_at != 0;) {
+      location = module.functions[origin.function].call_sites[location.inlined_at - 1];
+      text += fmt::format("\n{}: note: inlined here", module.position(location));
+    }
+    if (origin.function == code_.kernel) break;
+    origin = code_.origins[warp.lanes<uint32_t>(code_.entries[origin.function].return_step)[lane] - 1];
+    text += fmt::format("\n{}: note: called here", module.position(origin.location));
+  }
+  throw InputError(module.position(innermost.location), text);
+}
+
+}  // namespace heddle::execute

@@ -1,0 +1,58 @@
+// One launch: runs the blocks one after another, and within a block gives the warps turns until all have ended.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "execute/program.h"
+#include "execute/warp.h"
+
+namespace heddle::execute {
+
+inline constexpr uint32_t barrier_count = 16;
+
+class Grid {
+ public:
+  /// `arguments` has the bits of each of the kernel's parameters.
+  Grid(const Module& module, const Code& code, const Launch& launch, std::vector<uint64_t> arguments,
+       AddressMap objects);
+
+  Statistics run();
+
+  /// Throws the `InputError` for something that a thread did at a step.
+  [[noreturn]] void fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem) const;
+
+  const Module& module;
+  const Launch& launch;
+  AddressMap objects;
+  /// By site: an object that it may access, and did last time. Null at first.
+  std::vector<Object*> recent_objects;
+  Statistics statistics;
+
+ private:
+  struct Barrier {
+    std::vector<Warp*> arrived;
+    uint32_t threads = 0;  ///< How many it waits for; 0 for all.
+  };
+
+  void run_block();
+  void start(Warp& warp);
+  void allocate_storage(Warp& warp) const;
+  void set_special(const Warp& warp, Special first, std::span<const uint32_t> values) const;
+  void after_turn(Warp& warp);
+  void arrive_if_gathered(Warp& warp);
+  void release_if_complete(Barrier& barrier) const;
+  [[noreturn]] void report_deadlock() const;
+
+  const Code& code_;
+  std::vector<uint64_t> arguments_;
+  std::array<std::vector<Lanes<uint32_t>>, 3> thread_indices_;  ///< By axis and warp.
+  std::vector<Warp> warps_;
+  std::vector<WarpStorage> spare_storage_;
+  std::array<Barrier, barrier_count> barriers_;
+  std::array<uint32_t, 3> block_index_ = {};
+  size_t unfinished_warps_ = 0;
+};
+
+}  // namespace heddle::execute

@@ -1,0 +1,45 @@
+#include "execute/memory.h"
+
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "execute/address_map.h"
+#include "support/error.h"
+
+namespace heddle::execute {
+namespace {
+
+constexpr size_t cache_line = 64;
+/// So far apart that no 32-bit index reaches from one buffer into the next.
+constexpr uint64_t buffer_spacing = uint64_t{1} << 40;
+
+}  // namespace
+
+Bytes::Bytes(uint64_t size) {
+  size_t room = size + cache_line;
+  if (size < buffer_spacing / 2) allocation_.reset(std::calloc(room, 1));
+  if (!allocation_) throw UsageError(fmt::format("cannot allocate {} bytes", size));
+  void* start = allocation_.get();
+  bytes_ = {static_cast<uint8_t*>(std::align(cache_line, size, start, room)), size};
+}
+
+DeviceAddress Memory::allocate(uint64_t size, std::string description, const BufferOptions& options) {
+  // Starting just below a multiple of 2^32 exposes code that loses a carry or assumes more alignment than it has.
+  const uint64_t address = first_global_address + ++allocations_ * buffer_spacing - options.alignment;
+  buffers_.emplace(address, Buffer{std::move(description), Bytes(size), options.is_read_only});
+  return {address};
+}
+
+void Memory::release(DeviceAddress buffer) { buffers_.erase(buffer.bits); }
+
+std::span<uint8_t> Memory::bytes(DeviceAddress address) const {
+  const auto after = buffers_.upper_bound(address.bits);
+  if (after != buffers_.begin()) {
+    const auto& [start, buffer] = *std::prev(after);
+    if (address.bits - start <= buffer.bytes.span().size()) return buffer.bytes.span().subspan(address.bits - start);
+  }
+  throw UsageError(fmt::format("the address {:#x} is in no buffer", address.bits));
+}
+
+}  // namespace heddle::execute

@@ -1,0 +1,66 @@
+// The device's global memory: buffers that outlive launches.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace heddle::execute {
+
+/// Zeroed bytes that start on a cache line. Pages that are never touched cost nothing.
+class Bytes {
+ public:
+  Bytes() = default;
+  /// Throws `UsageError` when the host has not that much memory.
+  explicit Bytes(uint64_t size);
+
+  [[nodiscard]] uint8_t* data() const { return bytes_.data(); }
+  [[nodiscard]] std::span<uint8_t> span() const { return bytes_; }
+
+ private:
+  struct Free {
+    void operator()(void* allocation) const { std::free(allocation); }
+  };
+
+  std::unique_ptr<void, Free> allocation_;
+  std::span<uint8_t> bytes_;
+};
+
+/// A place in global memory, as a kernel sees it.
+struct DeviceAddress {
+  uint64_t bits = 0;
+};
+
+inline constexpr uint32_t buffer_alignment = 256;
+
+struct BufferOptions {
+  uint32_t alignment = buffer_alignment;
+  bool is_read_only = false;  ///< For kernels; the host may always write.
+};
+
+class Memory {
+ public:
+  struct Buffer {
+    std::string description;  ///< How a fault names it.
+    Bytes bytes;
+    bool is_read_only = false;
+  };
+
+  /// A new zeroed buffer. Addresses are never reused, so an access to a released buffer faults.
+  DeviceAddress allocate(uint64_t size, std::string description, const BufferOptions& options = {});
+  void release(DeviceAddress buffer);
+
+  /// The bytes from `address` to the end of its buffer. Throws `UsageError` if it is in none.
+  [[nodiscard]] std::span<uint8_t> bytes(DeviceAddress address) const;
+  /// By address.
+  [[nodiscard]] const std::map<uint64_t, Buffer>& buffers() const { return buffers_; }
+
+ private:
+  std::map<uint64_t, Buffer> buffers_;
+  uint64_t allocations_ = 0;
+};
+
+}  // namespace heddle::execute

@@ -1,0 +1,64 @@
+// The CPU executor's entry point: a module loaded into device memory, whose kernels can be launched.
+//
+//   Memory memory;
+//   Program program(module, memory);
+//   const DeviceAddress out = memory.allocate(1024, "buffer 'out'");
+//   program.launch(find_kernel(module, "fill"), {.grid = {4}, .block = {64}}, {{out, Scalar::of(7)}});
+//   use(memory.bytes(out));
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "execute/address_map.h"
+#include "execute/arguments.h"
+#include "execute/memory.h"
+#include "ir/module.h"
+
+namespace heddle::execute {
+
+struct Code;
+
+/// Instructions are those of the IR, terminators included.
+struct Statistics {
+  uint64_t blocks = 0;
+  uint64_t threads = 0;
+  uint64_t warp_instructions = 0;    ///< Each counts once for the lanes that execute it together.
+  uint64_t thread_instructions = 0;  ///< Each counts once for every lane.
+};
+
+/// Throws a `UsageError` that lists the kernels if there is none of that name.
+FunctionId find_kernel(const Module& module, std::string_view name);
+
+class Program {
+ public:
+  /// Gives the module's variables their initial values, which launches may then change. Its functions are in normal
+  /// form, with no `copy`, `copy_overlapping` or `fill`. Both arguments must outlive the program.
+  Program(const Module& module, Memory& memory);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// Runs a kernel to its end. Throws `UsageError` if the launch does not suit it, and `InputError` if it faults.
+  Statistics launch(FunctionId kernel, const Launch& launch, std::span<const Argument> arguments);
+
+  /// The bytes of a variable, for the host to read and write.
+  [[nodiscard]] std::span<uint8_t> bytes(VariableId variable) const;
+
+ private:
+  void place_variable(VariableId id);
+  void initialise_variable(VariableId id);
+  [[nodiscard]] std::vector<Object> lasting_objects() const;
+
+  const Module& module_;
+  Memory& memory_;
+  ShortAddresses short_addresses_;
+  uint32_t dynamic_shared_address_;
+  IdVector<VariableId, uint64_t> addresses_;  ///< Each in its variable's own space.
+  std::vector<Bytes> storage_;                ///< By variable, for those that are not global.
+  std::vector<std::unique_ptr<Code>> code_;   ///< By function; decoded at its first launch.
+};
+
+}  // namespace heddle::execute

@@ -1,0 +1,66 @@
+// The handlers, and what each expects in its step. Unless it says otherwise, `result`, `operands` and `form` are those
+// of the instruction.
+#pragma once
+
+#include "execute/code.h"
+#include "execute/lanes.h"
+
+namespace heddle::execute {
+
+template <Handler Body>
+HEDDLE_WIDE_VECTORS const Step* with_wide_vectors(const Step* step, Warp& warp) {
+  return Body(step, warp);
+}
+
+/// A handler that is always inlined, compiled for the widest vectors that the host has.
+template <Handler Body>
+Handler tuned() {
+  return has_wide_vectors() ? with_wide_vectors<Body> : Body;
+}
+
+// arithmetic_steps.cpp
+
+/// For any op with the trait `evaluable`.
+Handler arithmetic_handler(const Form& form);
+/// Copies the first operand to the result.
+Handler move_handler(Bank bank);
+const Step* cast_space(const Step* step, Warp& warp);
+
+// memory_steps.cpp: the first operand is the address, `form.type` is the values' type and `extra` indexes the sites.
+
+Handler load_handler(Type type);
+Handler store_handler(Type type);
+/// For `atomic` and `compare_exchange`.
+const Step* atomic(const Step* step, Warp& warp);
+
+// control_steps.cpp: `extra` is the number of instructions that the step accounts for. Targets are indices of steps.
+
+/// To the second operand.
+const Step* jump(const Step* step, Warp& warp);
+/// To the second operand, unless the lanes have had their turn.
+const Step* jump_back(const Step* step, Warp& warp);
+/// On the first operand, to the second or the third.
+const Step* branch(const Step* step, Warp& warp);
+/// To the second operand, leaving the next step's index in the result.
+const Step* call(const Step* step, Warp& warp);
+/// To the indices in the first operand.
+const Step* return_to_caller(const Step* step, Warp& warp);
+const Step* end_thread(const Step* step, Warp& warp);
+const Step* trap(const Step* step, Warp& warp);
+const Step* reach_unreachable(const Step* step, Warp& warp);
+/// `form.immediate` is the function.
+const Step* call_undefined(const Step* step, Warp& warp);
+const Step* read_clock(const Step* step, Warp& warp);
+
+// collective_steps.cpp
+
+const Step* active_mask(const Step* step, Warp& warp);
+/// For `barrier` and `barrier_reduce`.
+const Step* barrier(const Step* step, Warp& warp);
+/// For `warp_barrier`, `vote` and `shuffle`. For a shuffle, `extra` is where `Code::value_lists` has the clamp and then
+/// the second result.
+const Step* synchronise_lanes(const Step* step, Warp& warp);
+/// Completes every `.sync` operation whose lanes have all arrived or exited.
+void release_synchronised_lanes(Warp& warp);
+
+}  // namespace heddle::execute

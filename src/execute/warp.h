@@ -1,0 +1,107 @@
+// A warp: the registers of 32 threads, and the groups into which its lanes have diverged.
+//
+// Each group has its own position. The earliest runs, and groups that reach the same step merge. A group parks at a
+// barrier or a `.sync` operation, and yields on a back edge once it has used up its turn, so every lane makes progress.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "execute/code.h"
+#include "execute/lanes.h"
+
+namespace heddle::execute {
+
+class Grid;
+
+struct Group {
+  const Step* step = nullptr;
+  LaneMask lanes = 0;
+};
+
+/// What a warp needs from its start to its end. The next warp then reuses it, constants and all.
+struct WarpStorage {
+  Bytes registers;
+  Bytes frames;  ///< Each lane's local memory in turn.
+};
+
+class Warp {
+ public:
+  /// The back edges that a group may take before it yields.
+  static constexpr int32_t turn_length = 1 << 14;
+
+  Warp(Grid& grid, const Code& code, uint32_t index) : grid(grid), code(code), index(index) {}
+
+  Grid& grid;
+  const Code& code;
+  uint32_t index;  ///< In its block.
+  WarpStorage storage;
+  LaneMask live = 0;    ///< The lanes that exist and have not exited.
+  LaneMask active = 0;  ///< The running group's.
+  int32_t turn_left = 0;
+  std::vector<Group> at_barrier;
+  std::vector<Group> at_sync;
+
+  template <typename Element>
+  [[nodiscard]] Lanes<Element>& lanes(Register place) const {
+    return *reinterpret_cast<Lanes<Element>*>(storage.registers.data() + place);
+  }
+  [[nodiscard]] LaneMask& mask(Register place) const {
+    return *reinterpret_cast<LaneMask*>(storage.registers.data() + place);
+  }
+
+  /// Sets the active lanes. Lanes that are not live hold nothing, so a warp that has not diverged is simply copied.
+  template <typename Element>
+  [[gnu::always_inline]] void write(Register place, const Lanes<Element>& values) const {
+    Lanes<Element>& target = lanes<Element>(place);
+    const LaneMask chosen = active;
+    if (chosen == live) [[likely]] {
+      target = values;
+      return;
+    }
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      target[lane] ^= (target[lane] ^ values[lane]) & ones_if_in<Element>(chosen, lane);
+    }
+  }
+  void write_mask(Register place, LaneMask values) const { mask(place) ^= (mask(place) ^ values) & active; }
+
+  [[nodiscard]] uint64_t get(Register place, Bank bank, unsigned lane) const {
+    if (bank == Bank::mask) return mask(place) >> lane & 1;
+    return bank == Bank::wide ? lanes<uint64_t>(place)[lane] : lanes<uint32_t>(place)[lane];
+  }
+  void set(Register place, Bank bank, unsigned lane, uint64_t bits) const {
+    switch (bank) {
+      case Bank::mask: mask(place) = (mask(place) & ~lane_bit(lane)) | (bits != 0 ? lane_bit(lane) : 0); break;
+      case Bank::narrow: lanes<uint32_t>(place)[lane] = static_cast<uint32_t>(bits); break;
+      case Bank::wide: lanes<uint64_t>(place)[lane] = bits; break;
+    }
+  }
+  void fill(Register place, Bank bank, uint64_t bits) const;
+
+  [[nodiscard]] const Step* step_at(uint32_t position) const { return &code.steps[position]; }
+
+  /// Moves the active lanes to `target`, and returns the step to run next.
+  const Step* go_to(const Step* target) {
+    if (ready_.empty() || target < ready_.back().step) [[likely]]
+      return target;
+    make_ready({target, active});
+    return next_group();
+  }
+  /// Shortens the turn after an access that may be waiting for another thread, so that the other soon runs.
+  void note_polling() { turn_left = std::max(turn_left - turn_length / 16, 0); }
+  void make_ready(Group group);
+  /// Sets the active lanes aside until the warp's next turn, and returns the step to run instead.
+  const Step* yield(const Step* target);
+  /// Makes the earliest ready group the active one and returns its step, or null if there is none.
+  const Step* next_group();
+
+  [[nodiscard]] bool can_run() const { return !ready_.empty(); }
+  /// Runs until each lane has exited, parked or yielded.
+  void take_turn();
+
+ private:
+  std::vector<Group> ready_;  ///< The earliest is last.
+  std::vector<Group> yielded_;
+};
+
+}  // namespace heddle::execute
