@@ -1,0 +1,162 @@
+// Runs Clang's parser and IR generator in process, and hands the result to the LLVM importer. Clang's own code
+// generation action is not used: it would link all of LLVM's passes, none of which is wanted.
+#include "frontend/clang/opencl.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/Expr.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+#include <cstdio>
+
+#include "frontend/llvm/import.h"
+#include "support/error.h"
+
+namespace heddle {
+namespace {
+
+/// Passes on only the functions that a kernel reaches, as most of a large program's are often unused.
+class ReachableCode : public clang::ASTConsumer {
+ public:
+  explicit ReachableCode(clang::CodeGenerator& generator) : generator_(&generator) {}
+
+  void Initialize(clang::ASTContext& context) override { generator_->Initialize(context); }
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    declarations_.append(group.begin(), group.end());
+    return true;
+  }
+
+  void HandleTranslationUnit(clang::ASTContext& context) override {
+    if (context.getDiagnostics().hasErrorOccurred()) return;
+    const auto reached = reached_functions();
+    for (clang::Decl* declaration : declarations_) {
+      const bool is_unused = !reached.empty() && llvm::isa<clang::FunctionDecl>(declaration) &&
+                             !reached.contains(declaration->getCanonicalDecl());
+      if (!is_unused) generator_->HandleTopLevelDecl(clang::DeclGroupRef(declaration));
+    }
+    generator_->HandleTranslationUnit(context);
+  }
+
+ private:
+  /// Empty if there is no kernel.
+  [[nodiscard]] llvm::DenseSet<const clang::Decl*> reached_functions() const {
+    llvm::DenseSet<const clang::Decl*> reached;
+    std::vector<const clang::Stmt*> unvisited;
+    auto reach = [&](const clang::Decl* declaration) {
+      const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+      if (function != nullptr && reached.insert(function->getCanonicalDecl()).second) {
+        unvisited.push_back(function->getBody());
+      }
+    };
+    for (const clang::Decl* declaration : declarations_) {
+      if (declaration->hasAttr<clang::DeviceKernelAttr>() && declaration->hasBody()) reach(declaration);
+    }
+    while (!unvisited.empty()) {
+      const clang::Stmt* statement = unvisited.back();
+      unvisited.pop_back();
+      if (statement == nullptr) continue;
+      if (const auto* reference = llvm::dyn_cast<clang::DeclRefExpr>(statement)) reach(reference->getDecl());
+      unvisited.insert(unvisited.end(), statement->child_begin(), statement->child_end());
+    }
+    return reached;
+  }
+
+  clang::CodeGenerator* generator_;
+  llvm::SmallVector<clang::Decl*> declarations_;
+};
+
+class GenerateIr : public clang::ASTFrontendAction {
+ public:
+  explicit GenerateIr(llvm::LLVMContext& context) : context_(&context) {}
+
+  /// Null after an error.
+  std::unique_ptr<llvm::Module> module;
+
+ protected:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                        llvm::StringRef file) override {
+    generator_ = clang::CreateLLVMCodeGen(compiler, file, *context_);
+    return std::make_unique<ReachableCode>(*generator_);
+  }
+
+  void EndSourceFileAction() override {
+    if (!getCompilerInstance().getDiagnostics().hasErrorOccurred()) module = generator_->ReleaseModule();
+    generator_.reset();
+  }
+
+ private:
+  llvm::LLVMContext* context_;
+  std::unique_ptr<clang::CodeGenerator> generator_;
+};
+
+std::vector<std::string> command_line(const std::vector<std::string>& flags) {
+  std::vector<std::string> words = {
+      // One IR serves every target, so the source must not see which layout it is parsed with.
+      "-triple", "nvptx64-unknown-unknown", "-U__NVPTX__", "-U__PTX__", "-D__OPENCL_VERSION__=120",
+      "-cl-ext=+cl_khr_fp64,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics", "-x", "cl", "-cl-std=CL1.2",
+      "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc", "-internal-isystem",
+      HEDDLE_CLANG_HEADERS, "-fgnuc-version=4.2.1", "-ferror-limit", "19", "-cl-kernel-arg-info",
+      // No pass runs. The level only makes Clang emit inline functions and lifetimes, and leave out `optnone`.
+      "-O2", "-relaxed-aliasing", "-ffp-contract=on", "-fdebug-compilation-dir=."};
+  for (size_t position = 0; position < flags.size(); ++position) {
+    std::string flag = flags[position];
+    if ((flag == "-std" || flag == "-cl-std") && position + 1 < flags.size()) flag += "=" + flags[++position];
+    if (flag.starts_with("-std=")) flag.insert(1, "cl-");
+    if (flag == "-cl-denorms-are-zero") flag = "-fdenormal-fp-math-f32=preserve-sign";
+    words.push_back(std::move(flag));
+  }
+  return words;
+}
+
+std::shared_ptr<clang::CompilerInvocation> parse_flags(const std::vector<std::string>& flags) {
+  const std::vector<std::string> words = command_line(flags);
+  std::vector<const char*> arguments;
+  arguments.reserve(words.size());
+  for (const std::string& word : words) arguments.push_back(word.c_str());
+
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  clang::DiagnosticOptions options;
+  options.ShowLevel = 0;
+  clang::TextDiagnosticPrinter printer(stream, options);
+  clang::DiagnosticsEngine diagnostics(clang::DiagnosticIDs::create(), options, &printer, /*ShouldOwnClient=*/false);
+  auto invocation = std::make_shared<clang::CompilerInvocation>();
+  if (!clang::CompilerInvocation::CreateFromArgs(*invocation, arguments, diagnostics)) {
+    throw UsageError(llvm::StringRef(messages).rtrim().str());
+  }
+  invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+  return invocation;
+}
+
+}  // namespace
+
+Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags) {
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  llvm::LLVMContext context;
+  GenerateIr action(context);
+
+  clang::CompilerInstance compiler(parse_flags(clang_flags));
+  // Clang would take "-" to mean that it has to read standard input itself.
+  const std::string name = path == "-" ? "<stdin>" : path;
+  compiler.getFrontendOpts().Inputs = {{name, clang::Language::OpenCL}};
+  compiler.getCodeGenOpts().MainFileName = name;
+  compiler.getPreprocessorOpts().addRemappedFile(name, llvm::MemoryBuffer::getMemBufferCopy(source, name).release());
+  compiler.createVirtualFileSystem();
+  clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
+  compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
+  compiler.setVerboseOutputStream(llvm::nulls());
+
+  if (!compiler.ExecuteAction(action) || !action.module) throw InputError(llvm::StringRef(messages).rtrim().str());
+  std::fputs(messages.c_str(), stderr);
+  return import_llvm(*action.module, {.path = name, .exports_variables = false});
+}
+
+}  // namespace heddle

@@ -1,0 +1,27 @@
+// From a module in LLVM's memory to one in Heddle's. Every reader that goes through LLVM IR ends here.
+#pragma once
+
+#include <string>
+
+#include "ir/module.h"
+
+namespace llvm {
+class AsmParserContext;
+class Module;
+}  // namespace llvm
+
+namespace heddle {
+
+struct ImportOptions {
+  std::string path;
+  /// Where each instruction is in the text, which stands in for debug information where there is none.
+  const llvm::AsmParserContext* text_positions = nullptr;
+  /// Whether the host may look up the module's external variables by name.
+  bool exports_variables = true;
+};
+
+/// Imports the kernels and what they reach, or every external function if there is no kernel. The module must be valid,
+/// but for the bodies that are still to be read from bitcode, and is of no use afterwards.
+Module import_llvm(llvm::Module& source, const ImportOptions& options);
+
+}  // namespace heddle

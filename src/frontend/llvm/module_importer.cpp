@@ -1,0 +1,246 @@
+#include "frontend/llvm/module_importer.h"
+
+#include <fmt/format.h>
+#include <llvm/AsmParser/AsmParserContext.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include "frontend/llvm/function_importer.h"
+#include "frontend/llvm/refusal.h"
+#include "support/error.h"
+
+namespace heddle {
+namespace importer {
+namespace {
+
+bool is_kernel(const llvm::Function& function) {
+  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel ||
+         function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL;
+}
+
+void write_bits(Variable& variable, uint64_t position, const llvm::APInt& bits) {
+  const unsigned count = (bits.getActiveBits() + 7) / 8;
+  if (count == 0) return;
+  variable.initial_bytes.resize(std::max<size_t>(variable.initial_bytes.size(), position + count));
+  for (unsigned byte = 0; byte < count; ++byte) {
+    variable.initial_bytes[position + byte] = static_cast<uint8_t>(bits.getRawData()[byte / 8] >> 8 * (byte % 8));
+  }
+}
+
+}  // namespace
+
+Module ModuleImporter::run() && {
+  module_.files = {options_->path};
+  add_roots();
+  for (; !pending_functions_.empty(); pending_functions_.pop_front()) import_body(pending_functions_.front());
+  for (; !pending_variables_.empty(); pending_variables_.pop_front()) {
+    const llvm::GlobalVariable& global = *pending_variables_.front();
+    try {
+      import_initial_value(global, variables_[&global]);
+    } catch (const Refusal& refusal) {
+      throw InputError(options_->path, fmt::format("{} (in variable '{}')", refusal.what(), global.getName().str()));
+    }
+  }
+  return std::move(module_);
+}
+
+void ModuleImporter::add_roots() {
+  const bool has_kernels = llvm::any_of(*source_, [](auto& each) { return is_kernel(each) && !each.isDeclaration(); });
+  for (llvm::Function& function : *source_) {
+    if (function.isDeclarationForLinker() || (has_kernels ? !is_kernel(function) : function.hasLocalLinkage()))
+      continue;
+    try {
+      const FunctionId id = add_function(function, has_kernels ? Convention::kernel : Convention::exported);
+      if (!has_kernels) callees_[&function] = {.definition = &function, .id = id};
+    } catch (const Refusal& refusal) {
+      throw InputError(module_.position(location_of(function)),
+                       fmt::format("{} (in function '{}')", refusal.what(), function.getName().str()));
+    }
+  }
+}
+
+FunctionId ModuleImporter::add_function(llvm::Function& function, Convention convention) {
+  Function declared;
+  declared.signature = import_signature(function, convention, part_types_);
+  declared.signature.name = convention == Convention::internal ? internal_name(function) : function.getName().str();
+  if (declared.signature.name.empty()) unsupported("a kernel or external function without a name");
+  names_.insert(declared.signature.name);
+  const FunctionId id = module_.functions.add(std::move(declared));
+  pending_functions_.push_back({&function, id});
+  return id;
+}
+
+void ModuleImporter::import_body(const PendingFunction& pending) {
+  llvm::Function& source = *pending.source;
+  if (llvm::Error error = source.materialize()) {
+    throw InputError(options_->path, "invalid bitcode: " + llvm::toString(std::move(error)));
+  }
+  Function function;
+  function.signature = module_.functions[pending.id].signature;
+  function.signature.location = location_of(source);
+  FunctionImporter(*this, source, function).run();
+  module_.functions[pending.id] = std::move(function);
+  // The next body then reuses memory that is still in the cache. A kernel may yet be imported again, as a callee.
+  if (source.getParent()->getMaterializer() != nullptr && !is_kernel(source)) source.deleteBody();
+}
+
+Callee ModuleImporter::callee(llvm::Function& function) {
+  if (const auto found = callees_.find(&function); found != callees_.end()) return found->second;
+  Callee result;
+  if (!function.isDeclaration()) {
+    result = {.definition = &function, .id = add_function(function, Convention::internal)};
+  } else if (result.builtin = find_builtin(function.getName()); result.builtin.emit == nullptr) {
+    if (function.getName().starts_with("_Z") && function.getParent() == source_) {
+      result = library_function(function.getName());
+    }
+  }
+  return callees_[&function] = result;
+}
+
+Callee ModuleImporter::library_function(llvm::StringRef mangled_name) {
+  if (!library_) {
+    llvm::SMDiagnostic error;
+    library_ = llvm::getLazyIRFileModule(HEDDLE_LIBCLC, error, source_->getContext());
+    if (!library_) {
+      throw UsageError(fmt::format("cannot read libclc from {}: {}", HEDDLE_LIBCLC, error.getMessage().str()));
+    }
+  }
+  llvm::Function* function = library_->getFunction(mangled_name);
+  return function != nullptr ? callee(*function) : Callee();
+}
+
+/// Its own name if that is free. The input's symbols have the first claim on theirs.
+std::string ModuleImporter::internal_name(const llvm::GlobalValue& symbol) {
+  const std::string base = symbol.hasName() ? symbol.getName().str() : "unnamed";
+  auto is_taken = [&](const std::string& name) {
+    const llvm::GlobalValue* owner = source_->getNamedValue(name);
+    return names_.contains(name) || (owner != nullptr && owner != &symbol && !owner->isDeclaration());
+  };
+  std::string name = base;
+  for (size_t suffix = names_.size(); is_taken(name); ++suffix) name = fmt::format("{}_{}", base, suffix);
+  return name;
+}
+
+Location ModuleImporter::location_of(const llvm::Function& function) {
+  if (const llvm::DISubprogram* subprogram = function.getSubprogram()) {
+    return {.line = subprogram->getLine(), .file = file_index(subprogram->getFile())};
+  }
+  if (options_->text_positions == nullptr) return {};
+  const auto range = options_->text_positions->getFunctionLocation(&function);
+  return {.line = range ? range->Start.Line + 1 : 0};
+}
+
+uint16_t ModuleImporter::file_index(const llvm::DIFile* file) {
+  if (file == nullptr) return 0;
+  const auto [entry, is_new] = files_.try_emplace(file);
+  if (is_new) {
+    const llvm::StringRef name = file->getFilename();
+    const llvm::StringRef folder = file->getDirectory();
+    const bool is_complete = name.starts_with("/") || folder.empty() || folder == ".";
+    entry->second = module_.file_index(is_complete ? name.str() : (folder + "/" + name).str());
+  }
+  return entry->second;
+}
+
+VariableId ModuleImporter::variable(const llvm::GlobalVariable& global) {
+  if (const VariableId known = variables_.lookup(&global)) return known;
+  const llvm::DataLayout& layout = global.getDataLayout();
+  Variable result{.space = space_of_number(global.getAddressSpace())};
+  if (result.space == Space::generic) result.space = Space::global;
+  if (result.space == Space::local || global.isThreadLocal()) unsupported("a thread-local variable");
+  if (global.isDeclaration()) {
+    if (result.space != Space::shared)
+      throw Refusal(fmt::format("variable '{}' is not defined", global.getName().str()));
+    result.linkage = Linkage::imported;
+  } else if (options_->exports_variables && global.getParent() == source_ && global.hasName() &&
+             !global.hasLocalLinkage() && result.space != Space::shared) {
+    result.linkage = Linkage::exported;
+  }
+  if (!global.getValueType()->isSized()) unsupported("a variable of unknown size");
+  result.name = result.linkage == Linkage::internal ? internal_name(global) : global.getName().str();
+  result.size = global.isDeclaration() ? 0 : layout.getTypeAllocSize(global.getValueType()).getFixedValue();
+  result.alignment = import_alignment(layout.getValueOrABITypeAlignment(global.getAlign(), global.getValueType()));
+  result.is_read_only = global.isConstant() && global.hasDefinitiveInitializer() && result.space != Space::shared;
+  names_.insert(result.name);
+  if (!global.isDeclaration()) pending_variables_.push_back(&global);
+  return variables_[&global] = module_.variables.add(std::move(result));
+}
+
+void ModuleImporter::import_initial_value(const llvm::GlobalVariable& global, VariableId id) {
+  // A copy, as an address in the value may add to the table.
+  Variable result = module_.variables[id];
+  if (result.space == Space::shared && !llvm::isa<llvm::UndefValue>(global.getInitializer()) &&
+      !global.getInitializer()->isNullValue()) {
+    unsupported("an initial value in shared memory");
+  }
+  write_constant(result, 0, global.getInitializer());
+  module_.variables[id] = std::move(result);
+}
+
+void ModuleImporter::write_constant(Variable& variable, uint64_t position, const llvm::Constant* constant) {
+  if (constant->isNullValue() || llvm::isa<llvm::UndefValue>(constant)) return;
+  const llvm::DataLayout& layout = source_->getDataLayout();
+  llvm::Type* type = constant->getType();
+  const auto* sequence = llvm::dyn_cast<llvm::ConstantDataSequential>(constant);
+  if (sequence != nullptr) {
+    const llvm::StringRef bytes = sequence->getRawDataValues();
+    variable.initial_bytes.resize(position);
+    variable.initial_bytes.insert(variable.initial_bytes.end(), bytes.begin(), bytes.end());
+  } else if (auto* structure = llvm::dyn_cast<llvm::StructType>(type)) {
+    for (unsigned index = 0; index < structure->getNumElements(); ++index) {
+      const uint64_t offset = layout.getStructLayout(structure)->getElementOffset(index);
+      write_constant(variable, position + offset, constant->getAggregateElement(index));
+    }
+  } else if (type->isArrayTy() || type->isVectorTy()) {
+    llvm::Type* element = type->getContainedType(0);
+    if (type->isVectorTy() && (!is_native(element) || llvm::isa<llvm::ConstantExpr>(constant))) {
+      unsupported("this kind of vector in an initial value");
+    }
+    const uint64_t count = type->isArrayTy() ? type->getArrayNumElements() : lane_count(type);
+    for (unsigned index = 0; index < count; ++index) {
+      write_constant(variable, position + index * layout.getTypeAllocSize(element),
+                     constant->getAggregateElement(index));
+    }
+  } else if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(constant)) {
+    write_bits(variable, position, integer->getValue());
+  } else if (const auto* real = llvm::dyn_cast<llvm::ConstantFP>(constant)) {
+    write_bits(variable, position, real->getValue().bitcastToAPInt());
+  } else {
+    write_address(variable, position, constant);
+  }
+}
+
+void ModuleImporter::write_address(Variable& variable, uint64_t position, const llvm::Constant* pointer) {
+  const llvm::DataLayout& layout = source_->getDataLayout();
+  const bool is_full_width = layout.getTypeStoreSize(pointer->getType()) == 8;
+  if (const auto* cast = llvm::dyn_cast<llvm::ConstantExpr>(pointer); cast != nullptr && is_full_width) {
+    const llvm::Constant* operand = cast->getOperand(0);
+    if (cast->getOpcode() == llvm::Instruction::PtrToInt) pointer = operand;
+    if (cast->getOpcode() == llvm::Instruction::IntToPtr && operand->getType()->isIntegerTy(64)) {
+      write_constant(variable, position, operand);
+      return;
+    }
+  }
+  if (!is_full_width || !pointer->getType()->isPointerTy()) unsupported("this expression in an initial value");
+  llvm::APInt addend(layout.getIndexTypeSizeInBits(pointer->getType()), 0);
+  const llvm::Value* base = pointer->stripAndAccumulateConstantOffsets(layout, addend, /*AllowNonInbounds=*/true);
+  if (llvm::isa<llvm::Function>(base)) unsupported("the address of a function");
+  const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base);
+  if (global == nullptr) unsupported("this expression in an initial value");
+  const VariableId target = this->variable(*global);
+  if (module_.variables[target].space == Space::shared) unsupported("a shared address in an initial value");
+  variable.relocations.push_back({.position = position,
+                                  .target = target,
+                                  .addend = addend.getSExtValue(),
+                                  .is_generic = scalar_type(pointer->getType()) == Type::generic_address});
+}
+
+}  // namespace importer
+
+Module import_llvm(llvm::Module& source, const ImportOptions& options) {
+  return importer::ModuleImporter(source, options).run();
+}
+
+}  // namespace heddle

@@ -1,0 +1,73 @@
+// The module's side of an import: which functions and variables are reached, and what they are called.
+#pragma once
+
+#include <llvm/ADT/StringSet.h>
+#include <llvm/IR/Module.h>
+
+#include <deque>
+#include <memory>
+
+#include "frontend/llvm/builtins.h"
+#include "frontend/llvm/import.h"
+#include "frontend/llvm/signature.h"
+
+namespace llvm {
+class DIFile;
+}
+
+namespace heddle::importer {
+
+/// What a call to a function that is not an intrinsic becomes.
+struct Callee {
+  Builtin builtin;
+  const llvm::Function* definition = nullptr;  ///< In the input or in libclc. Null if there is none, or for a built-in.
+  FunctionId id;
+};
+
+class ModuleImporter {
+ public:
+  ModuleImporter(llvm::Module& source, const ImportOptions& options) : source_(&source), options_(&options) {}
+
+  Module run() &&;
+
+  // A function or variable joins the module when it is first asked for. Its contents follow later.
+  Callee callee(llvm::Function& function);
+  Callee library_function(llvm::StringRef mangled_name);
+  VariableId variable(const llvm::GlobalVariable& global);
+
+  [[nodiscard]] const Module& module() const { return module_; }
+  [[nodiscard]] const llvm::Module& source() const { return *source_; }
+  [[nodiscard]] const ImportOptions& options() const { return *options_; }
+  PartTypes& part_types() { return part_types_; }
+  uint16_t file_index(const llvm::DIFile* file);
+
+ private:
+  struct PendingFunction {
+    llvm::Function* source;
+    FunctionId id;
+  };
+
+  void add_roots();
+  FunctionId add_function(llvm::Function& function, Convention convention);
+  void import_body(const PendingFunction& pending);
+  Location location_of(const llvm::Function& function);
+  std::string internal_name(const llvm::GlobalValue& symbol);
+
+  void import_initial_value(const llvm::GlobalVariable& global, VariableId id);
+  void write_constant(Variable& variable, uint64_t position, const llvm::Constant* constant);
+  void write_address(Variable& variable, uint64_t position, const llvm::Constant* pointer);
+
+  llvm::Module* source_;
+  const ImportOptions* options_;
+  std::unique_ptr<llvm::Module> library_;
+  Module module_;
+  PartTypes part_types_;
+  llvm::DenseMap<const llvm::Function*, Callee> callees_;
+  llvm::DenseMap<const llvm::GlobalVariable*, VariableId> variables_;
+  llvm::DenseMap<const llvm::DIFile*, uint16_t> files_;
+  llvm::StringSet<> names_;
+  std::deque<PendingFunction> pending_functions_;
+  std::deque<const llvm::GlobalVariable*> pending_variables_;
+};
+
+}  // namespace heddle::importer
