@@ -1,0 +1,113 @@
+// `heddle run`: compiles a kernel and executes it on the CPU.
+
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/run_arguments.h"
+#include "execute/program.h"
+#include "support/error.h"
+
+namespace heddle {
+namespace {
+
+execute::Extent parse_extent(std::string_view option, std::string_view text) {
+  const auto [x, y, z] = parse_extents(option, text);
+  return {x, y, z};
+}
+
+execute::Typing typing_of(Language language) {
+  if (language == Language::opencl) return execute::Typing::exact;
+  return language == Language::ptx ? execute::Typing::widths_only : execute::Typing::integer_addresses;
+}
+
+/// What `compile` would write for an optimised module, read back and only made legal.
+Module through_ptx(const Module& module, const Chip& chip, CompileOptions options) {
+  options.line_info = true;
+  const Source ptx{fmt::format("<{} PTX>", chip.name), compile_to_ptx(module, chip, options), Language::ptx};
+  return compile_to_ir(ptx, {.level = 0});
+}
+
+void print_statistics(const execute::Statistics& statistics) {
+  const auto lanes =
+      static_cast<double>(statistics.thread_instructions) / static_cast<double>(statistics.warp_instructions);
+  fmt::print(stderr,
+             "blocks: {}\nthreads: {}\nwarp instructions: {}\nthread instructions: {}\nactive lanes: {:.1f} of {}\n",
+             statistics.blocks, statistics.threads, statistics.warp_instructions, statistics.thread_instructions, lanes,
+             warp_size);
+}
+
+class RunCommand : public Command {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "run"; }
+  [[nodiscard]] std::string_view summary() const override { return "Run a kernel on the CPU"; }
+  [[nodiscard]] std::string_view details() const override {
+    return "Arguments, one for each of the kernel's parameters:\n"
+           "  i32=-3, u64=0x10, f32=1.5   a scalar: i8 to i64, u8 to u64, f16, f32 or f64\n"
+           "  in=FILE                     a buffer read from FILE\n"
+           "  out=FILE:TYPE:SHAPE         a zeroed buffer written to FILE; out=-:i32:4x8 prints it\n"
+           "  inout=FROM:TO               a buffer read from one file and written to another\n"
+           "  shared=BYTES                an OpenCL local pointer\n"
+           "  struct=FILE                 a by-value aggregate\n"
+           "A .npy file is a NumPy array; any other file is raw little-endian bytes.";
+  }
+
+  std::vector<Option> options() override {
+    return {{"input", &input_, "INPUT", "The file that has the kernel, or - for standard input", true},
+            {"arguments", &arguments_, "ARGUMENT", "The kernel's arguments"},
+            {"--kernel", &kernel_, "NAME", "The kernel to run", true},
+            {"--grid", &grid_, "X[,Y[,Z]]", "Blocks in the grid", true},
+            {"--block", &block_, "X[,Y[,Z]]", "Threads in each block", true},
+            {"--target", &target_, "T", "Run what `compile` would write for this target, not the optimised IR"},
+            {"--dynamic-shared", &dynamic_shared_, "BYTES", "Dynamic shared memory for each block"},
+            {"--stats", &wants_statistics_, "", "Count the instructions executed, on standard error"},
+            {"--device", &device_, "cpu|cuda", "Where to run; only cpu so far"},
+            {"--sanitize", &sanitizes_, "", "Look for data races; not supported yet"}};
+  }
+
+  void execute(const CommonOptions& common) override {
+    refuse_what_is_missing();
+    const Chip* chip = target_.empty() ? nullptr : &find_chip(target_);
+    const execute::Launch launch{parse_extent("--grid", grid_), parse_extent("--block", block_),
+                                 parse_number("--dynamic-shared", dynamic_shared_)};
+    const Source source = load_source(input_, common.language);
+    Module module = read_module(source, common.compile);
+
+    // The source's own signature says most about the parameters.
+    const Signature& signature = module.functions[execute::find_kernel(module, kernel_)].signature;
+    execute::Memory memory;
+    const RunArguments arguments(arguments_, signature, memory);
+    execute::check_arguments(signature, arguments.values(), typing_of(source.language));
+    execute::check_launch(signature, launch, arguments.values());
+
+    optimise(module, common.compile);
+    if (chip != nullptr) module = through_ptx(module, *chip, common.compile);
+    const execute::Statistics statistics =
+        execute::Program(module, memory).launch(execute::find_kernel(module, kernel_), launch, arguments.values());
+    arguments.write_outputs();
+    if (wants_statistics_) print_statistics(statistics);
+  }
+
+ private:
+  void refuse_what_is_missing() const {
+    if (sanitizes_) throw UsageError("--sanitize is not supported yet; every run checks bounds and alignment");
+    if (device_ == "cuda") throw UsageError("--device cuda is not supported yet; use --device cpu");
+    if (device_ != "cpu") throw UsageError(fmt::format("--device needs cpu or cuda, not '{}'", device_));
+  }
+
+  std::string input_;
+  std::vector<std::string> arguments_;
+  std::string kernel_;
+  std::string grid_;
+  std::string block_;
+  std::string target_;
+  std::string dynamic_shared_ = "0";
+  std::string device_ = "cpu";
+  bool wants_statistics_ = false;
+  bool sanitizes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace heddle
