@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "driver/driver.h"
+#include "driver/ptxas.h"
 
 namespace heddle {
 
@@ -27,8 +28,7 @@ struct Option {
 struct CommonOptions {
   CompileOptions compile;
   std::optional<Language> language;
-  std::string ptxas_path;
-  std::vector<std::string> ptxas_flags;
+  PtxasOptions ptxas;
 };
 
 class Command {

@@ -26,6 +26,9 @@ struct CompileOptions {
   PassSwitches passes;
 };
 
+/// Whether any of the globs matches the name, or there are none.
+bool is_chosen(const std::string& name, const std::vector<std::string>& globs);
+
 /// The module as the source has it, with only the chosen kernels. Throws `InputError` if a glob matches no kernel.
 Module read_module(const Source& source, const CompileOptions& options);
 

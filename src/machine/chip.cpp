@@ -79,8 +79,7 @@ constexpr uint32_t first_generation(Feature feature) {
     case Feature::double_atomic_add:
     case Feature::scoped_atomics: return 60;
     case Feature::memory_model:
-    case Feature::independent_lanes:
-    case Feature::half_atomics: return 70;
+    case Feature::large_parameters: return 70;
     case Feature::tanh: return 75;
     case Feature::half_extrema: return 80;
     case Feature::clusters: return 90;
@@ -101,6 +100,12 @@ uint32_t Chip::largest_block(uint32_t registers) const {
   const auto per_warp = static_cast<uint32_t>(align_up(uint64_t{std::max(registers, 1U)} * lanes, allocation_unit));
   const uint32_t warps = registers_per_block / partitions / per_warp * partitions;
   return std::min(warps * lanes, threads_per_block);
+}
+
+uint64_t thread_count(const std::array<uint32_t, 3>& extents) {
+  uint64_t count = 1;
+  for (const uint32_t extent : extents) count = std::min<uint64_t>(count, UINT32_MAX) * std::max(extent, 1U);
+  return count;
 }
 
 std::span<const Chip> chips() { return chip_table; }

@@ -1,6 +1,7 @@
 // The chips that Heddle compiles for: what each can do, and how much of everything it has.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -12,12 +13,11 @@ enum class Feature : uint8_t {
   funnel_shift,       ///< `shf`.
   invariant_load,     ///< `ld.global.nc`.
   wide_atomic_logic,  ///< 64-bit atomic `and`, `or`, `xor`, `min` and `max`.
-  half_arithmetic,    ///< Half-precision `add`, `sub`, `mul`, `fma`, `neg`, `abs` and `setp`.
+  half_arithmetic,    ///< Half-precision `add`, `sub`, `mul`, `fma` and `setp`.
   double_atomic_add,  ///< `atom.add.f64`.
   scoped_atomics,     ///< `atom.cta` and `atom.sys`.
   memory_model,       ///< Orderings on accesses, and `fence`.
-  independent_lanes,  ///< Diverged lanes each make progress, and meet only at `.sync` operations.
-  half_atomics,       ///< `atom.add.f16` and `atom.cas.b16`.
+  large_parameters,   ///< More than 4 KB of kernel parameters.
   tanh,               ///< `tanh.approx`.
   half_extrema,       ///< Half-precision `min` and `max`.
   clusters,           ///< The scope `.cluster`.
@@ -42,6 +42,9 @@ struct Chip {
   /// The most threads in a block that can launch when each needs that many registers. 0 if none can.
   [[nodiscard]] uint32_t largest_block(uint32_t registers) const;
 };
+
+/// The threads in a block with these extents. An extent of 0 counts as 1.
+uint64_t thread_count(const std::array<uint32_t, 3>& extents);
 
 /// Every chip, oldest first.
 std::span<const Chip> chips();

@@ -1,0 +1,1 @@
+heddle_library(nvptx heddle_ir heddle_machine absl::flat_hash_set)

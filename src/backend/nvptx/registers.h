@@ -1,0 +1,71 @@
+// Gives each value a virtual register. ptxas allocates the real ones, so none is ever reused.
+//
+// b8 and b16 values live in 32-bit registers whose upper bits are unspecified. Only the results of half-precision
+// instructions, which PTX puts nowhere else, are in 16-bit ones. A conversion that has nothing to do shares its
+// operand's register.
+#pragma once
+
+#include <array>
+
+#include "backend/nvptx/text.h"
+#include "ir/function.h"
+
+namespace heddle::nvptx {
+
+enum class Bank : uint8_t { pred, b16, b32, b64 };
+
+/// Where a value of this type lives, unless it is the result of a half-precision instruction.
+constexpr Bank bank_of(Type type) {
+  if (type == Type::pred) return Bank::pred;
+  return width_of(type) == 64 ? Bank::b64 : Bank::b32;
+}
+
+constexpr std::string_view bank_type(Bank bank) {
+  constexpr std::array<std::string_view, 4> types = {".pred", ".b16", ".b32", ".b64"};
+  return types[static_cast<size_t>(bank)];
+}
+
+/// What a narrow load must put in the upper bits of its registers, because an extension relies on it.
+enum class Extension : uint8_t { none, zero, sign };
+
+class Registers {
+ public:
+  explicit Registers(const Function& function);
+
+  /// The value whose register, or the leaf whose bits, `value` has: mostly itself.
+  [[nodiscard]] Value holder(Value value) const { return homes_[value].holder ? homes_[value].holder : value; }
+  [[nodiscard]] Bank bank(Value holder) const { return homes_[holder].bank; }
+  [[nodiscard]] Operand operator[](Value holder) const { return name(homes_[holder].bank, homes_[holder].number); }
+  [[nodiscard]] Extension extension(Value load) const { return homes_[load].extension; }
+  [[nodiscard]] bool has_one_use(Value value) const { return homes_[value].uses == 1; }
+
+  Operand temporary(Bank bank) { return name(bank, counts_[static_cast<size_t>(bank)]++); }
+
+  /// Writes the `.reg` lines, once all temporaries are known.
+  void declare(Text& text) const;
+
+ private:
+  struct Home {
+    Value holder;
+    uint32_t number = 0;
+    Bank bank = Bank::b32;
+    Extension extension = Extension::none;
+    uint8_t uses = 0;  ///< Stops counting at 2.
+  };
+
+  static Operand name(Bank bank, uint32_t number) {
+    static constexpr std::array<std::string_view, 4> prefixes = {"%p", "%h", "%r", "%rd"};
+    return numbered(prefixes[static_cast<size_t>(bank)], number);
+  }
+
+  void count_use(Value value) { homes_[value].uses += homes_[value].uses < 2 ? 1 : 0; }
+  void assign(Value value, Bank bank);
+  void place(const Function& function, Value instruction);
+  bool shares_operand(const Function& function, Value instruction);
+  bool extend_in_load(const Function& function, Value narrow, Extension wanted);
+
+  IdVector<Value, Home> homes_;
+  std::array<uint32_t, 4> counts_ = {};
+};
+
+}  // namespace heddle::nvptx

@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(heddle ${sources})
+target_link_libraries(heddle PRIVATE heddle_driver heddle_execute CLI11::CLI11)
+set_source_files_properties(main.cpp command_line.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")

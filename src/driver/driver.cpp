@@ -1,0 +1,113 @@
+#include "driver/driver.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "backend/nvptx/emit.h"
+#include "driver/pass_monitor.h"
+#include "frontend/clang/opencl.h"
+#include "frontend/llvm/reader.h"
+#include "frontend/ptx/reader.h"
+#include "ir/parse.h"
+#include "support/error.h"
+#include "transform/pipeline.h"
+
+namespace heddle {
+namespace {
+
+/// Runs a stage that is not a pass, and prints its time along with theirs.
+template <typename Stage>
+auto timed(const CompileOptions& options, std::string_view name, const Stage& stage) {
+  const auto start = std::chrono::steady_clock::now();
+  auto result = stage();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (options.passes.time) print_time(name, elapsed.count());
+  return result;
+}
+
+Module read_language(const Source& source, const CompileOptions& options) {
+  switch (source.language) {
+    case Language::opencl: return read_opencl(source.contents, source.path, options.clang_flags);
+    case Language::llvm: return read_llvm(source.contents, source.path);
+    case Language::ptx: return read_ptx(source.contents, source.path);
+    case Language::ir: return parse_ir(source.contents, source.path);
+  }
+  throw InternalError("a source has no language");
+}
+
+bool is_entry_point(const Signature& signature) {
+  return signature.is_kernel || signature.linkage == Linkage::exported;
+}
+
+bool matches(const std::string& glob, const std::string& name) {
+  return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+}
+
+[[noreturn]] void refuse_glob(const Module& module, const std::string& path, const std::string& glob) {
+  constexpr size_t most_listed = 12;
+  std::string names;
+  size_t count = 0;
+  for (const Function& function : module.functions) {
+    if (!function.signature.is_kernel || ++count > most_listed) continue;
+    names += (names.empty() ? "; its kernels are " : ", ") + function.signature.name;
+  }
+  if (count > most_listed) names += fmt::format(" and {} more", count - most_listed);
+  throw InputError(path, fmt::format("no kernel matches '{}'{}", glob, count == 0 ? "; it has no kernels" : names));
+}
+
+/// Makes the other entry points internal, so that the optimiser drops them before it does anything else.
+void keep_only(Module& module, const std::string& path, const std::vector<std::string>& globs) {
+  for (const std::string& glob : globs) {
+    auto is_match = [&](const Function& function) {
+      return is_entry_point(function.signature) && matches(glob, function.signature.name);
+    };
+    if (std::ranges::none_of(module.functions, is_match)) refuse_glob(module, path, glob);
+  }
+  for (Function& function : module.functions) {
+    Signature& signature = function.signature;
+    if (!is_entry_point(signature) || is_chosen(signature.name, globs)) continue;
+    signature.is_kernel = false;
+    signature.linkage = Linkage::internal;
+  }
+}
+
+}  // namespace
+
+bool is_chosen(const std::string& name, const std::vector<std::string>& globs) {
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) { return matches(glob, name); });
+}
+
+Module read_module(const Source& source, const CompileOptions& options) {
+  const PassMonitor monitor(options.passes);
+  Module module = timed(options, "read", [&] { return read_language(source, options); });
+  monitor.after_reading(module);
+  if (!options.kernels.empty()) keep_only(module, source.path, options.kernels);
+  return module;
+}
+
+void optimise(Module& module, const CompileOptions& options) {
+  PassMonitor monitor(options.passes);
+  PipelineOptions pipeline = {.level = options.level, .disabled = options.passes.disabled};
+  if (monitor.watches_passes()) {
+    pipeline.after_pass = [&](std::string_view pass, const Module& whole, const Function& function, double seconds) {
+      monitor.after_pass(pass, whole, function, seconds);
+    };
+  }
+  run_pipeline(module, pipeline);
+  monitor.finish();
+}
+
+Module compile_to_ir(const Source& source, const CompileOptions& options) {
+  Module module = read_module(source, options);
+  optimise(module, options);
+  return module;
+}
+
+std::string compile_to_ptx(const Module& module, const Chip& chip, const CompileOptions& options) {
+  return timed(options, "emit", [&] { return emit_ptx(module, chip, {.line_info = options.line_info}); });
+}
+
+}  // namespace heddle

@@ -1,0 +1,93 @@
+#include "driver/source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "driver/files.h"
+#include "support/error.h"
+
+namespace heddle {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view readable = "Heddle reads OpenCL C, LLVM IR and bitcode, PTX and its own text IR";
+
+/// The text from the first character that is in no comment of any of the languages.
+std::string_view skip_comments(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    const bool is_line_comment = text.starts_with("//") || text.starts_with(';');
+    if (!is_line_comment && !text.starts_with("/*")) return text;
+    const std::string_view closing = is_line_comment ? "\n" : "*/";
+    const size_t end = text.find(closing, is_line_comment ? 1 : 2);
+    if (end == std::string_view::npos) return {};
+    text.remove_prefix(end + closing.size());
+  }
+}
+
+template <size_t Count>
+bool starts_with_any(std::string_view text, const std::array<std::string_view, Count>& starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+
+std::optional<Language> by_signature(const std::string& path, std::string_view contents) {
+  constexpr std::array bitcode = {"BC\xC0\xDE"sv, "\xDE\xC0\x17\x0B"sv};
+  constexpr std::array finished_code = {"\177ELF"sv, "\x50\xED\x55\xBA"sv, "!<arch>\n"sv};
+  if (starts_with_any(contents, bitcode)) return Language::llvm;
+  if (starts_with_any(contents, finished_code)) {
+    throw UsageError(fmt::format("'{}' is machine code, which is not supported yet; {}", path, readable));
+  }
+  const std::string_view start = skip_comments(contents);
+  if (start.starts_with("heddle-ir")) return Language::ir;
+  if (start.starts_with(".version")) return Language::ptx;
+  return {};
+}
+
+std::optional<Language> by_extension(std::string_view path) {
+  if (path.ends_with(".cl")) return Language::opencl;
+  if (path.ends_with(".ll") || path.ends_with(".bc")) return Language::llvm;
+  if (path.ends_with(".ptx")) return Language::ptx;
+  if (path.ends_with(".hir")) return Language::ir;
+  if (path.ends_with(".cu")) return language_named("cuda");
+  if (path.ends_with(".hip")) return language_named("hip");
+  return {};
+}
+
+std::optional<Language> by_appearance(std::string_view contents) {
+  constexpr std::array llvm_starts = {"source_filename"sv, "target "sv, "define "sv, "declare "sv, "@"sv, "%"sv};
+  if (starts_with_any(skip_comments(contents), llvm_starts)) return Language::llvm;
+  if (contents.find("__global__") != std::string_view::npos) return language_named("cuda");
+  if (contents.find("kernel") != std::string_view::npos) return Language::opencl;
+  return {};
+}
+
+}  // namespace
+
+Language language_named(std::string_view name) {
+  if (name == "opencl" || name == "cl") return Language::opencl;
+  if (name == "llvm") return Language::llvm;
+  if (name == "ptx") return Language::ptx;
+  if (name == "hir") return Language::ir;
+  if (name == "cuda" || name == "nvrtc" || name == "hip") {
+    throw UsageError(fmt::format("{} source is not supported yet; {}", name == "hip" ? "HIP" : "CUDA", readable));
+  }
+  throw UsageError(fmt::format("unknown language '{}'; -x takes opencl, llvm, ptx or hir", name));
+}
+
+Language detect_language(const std::string& path, std::string_view contents) {
+  if (const auto language = by_signature(path, contents)) return *language;
+  if (const auto language = by_extension(path)) return *language;
+  if (const auto language = by_appearance(contents)) return *language;
+  throw UsageError(fmt::format("cannot tell the language of '{}'; pass -x opencl, llvm, ptx or hir", path));
+}
+
+Source load_source(const std::string& path, std::optional<Language> language) {
+  Source source = {.path = path == "-" ? "<stdin>" : path, .contents = read_file(path)};
+  source.language = language ? *language : detect_language(source.path, source.contents);
+  return source;
+}
+
+}  // namespace heddle

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/report.h"
+
+namespace heddle {
+
+/// The name and resources of each kernel in what `ptxas -v` printed.
+std::vector<KernelReport> read_ptxas_log(std::string_view log, const std::string& measured_by);
+
+}  // namespace heddle

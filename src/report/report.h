@@ -1,0 +1,53 @@
+// What each kernel costs, and whether it can launch.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/block_depths.h"
+#include "machine/chip.h"
+
+namespace heddle {
+
+struct Resources {
+  uint32_t registers = 0;
+  uint64_t local_bytes = 0;  ///< The whole stack, spills included.
+  uint64_t shared_bytes = 0;
+  uint64_t constant_bytes = 0;  ///< Of the module's variables, which all its kernels share.
+  std::optional<uint64_t> spill_store_bytes;
+  std::optional<uint64_t> spill_load_bytes;
+  std::string measured_by;
+};
+
+struct KernelReport {
+  std::string name;  ///< The symbol.
+  std::string file;
+  Resources resources;
+  LaunchBounds bounds;
+  std::optional<IdVector<BlockId, BlockDepth>> blocks;  ///< Unknown if Heddle cannot read the code.
+};
+
+/// A launch that the user asks about.
+struct LaunchQuestion {
+  std::optional<std::array<uint32_t, 3>> block;
+  uint64_t dynamic_shared_bytes = 0;
+};
+
+struct Report {
+  const Chip* chip = nullptr;
+  std::optional<LaunchQuestion> launch;
+  std::vector<KernelReport> kernels;
+};
+
+/// The largest block that the registers and the launch bounds allow. 0 if there is none.
+uint32_t max_threads(const KernelReport& kernel, const Chip& chip);
+
+/// Why the launch would fail, or nothing if it fits.
+std::optional<std::string> launch_obstacle(const KernelReport& kernel, const Chip& chip, const LaunchQuestion& launch);
+
+/// A table of the kernels, then each one's blocks.
+std::string format_text(const Report& report);
+std::string format_json(const Report& report);
+
+}  // namespace heddle
