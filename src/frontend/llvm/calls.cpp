@@ -109,9 +109,11 @@ void FunctionImporter::import_parameter(const llvm::Argument& argument, const Pa
 
 void FunctionImporter::import_return(const llvm::ReturnInst& instruction) {
   const std::optional<Parameter>& declared = function_->signature.returned;
+  const llvm::Value* result = instruction.getReturnValue();
+  require_valid(result != nullptr ? result->getType() == source_->getReturnType() : !declared,
+                "a returned value has the wrong type");
   Parts words;
   if (declared) {
-    const llvm::Value* result = instruction.getReturnValue();
     words = widen(result, source_->hasRetAttribute(llvm::Attribute::SExt));
     if (passes_as_bytes(result->getType(), convention_of(function_->signature))) {
       words = to_words(result->getType(), parts(result), *declared);
@@ -131,6 +133,7 @@ void FunctionImporter::import_call(const llvm::CallInst& call) {
     unsupported(fmt::format("calling '{}' with a type other than its own", function->getName().str()));
   }
   if (function->isIntrinsic()) {
+    module_->check_intrinsic(*function);
     import_intrinsic(call, *function);
     return;
   }

@@ -53,6 +53,7 @@ bool is_in_cycle(const llvm::BasicBlock* block) {
 void FunctionImporter::import_block(const llvm::BasicBlock& block) {
   current_ = &block;
   builder_.block = blocks_[block.getNumber()];
+  require_valid(block.getTerminator() != nullptr, "a block has no terminator");
   for (const llvm::Instruction& instruction : block) {
     if (llvm::isa<llvm::PHINode>(instruction)) continue;
     locate(instruction);
@@ -96,6 +97,7 @@ void FunctionImporter::import_terminator(const llvm::Instruction& terminator) {
 
 Edge FunctionImporter::edge_to(const llvm::BasicBlock* target) {
   BlockId& block = blocks_[target->getNumber()];
+  require_valid(block != entry_block, "a branch leads to the entry block");
   if (!block) {
     block = function_->add_block();
     unvisited_.push_back(target);
@@ -109,9 +111,13 @@ Edge FunctionImporter::edge_to(const llvm::BasicBlock* target) {
   }
   Edge edge{block};
   // The phis of one block nearly always list its predecessors in the same order.
-  int position = -1;
+  unsigned position = 0;
   for (const llvm::PHINode& phi : target->phis()) {
-    if (position < 0 || phi.getIncomingBlock(position) != current_) position = phi.getBasicBlockIndex(current_);
+    if (position >= phi.getNumIncomingValues() || phi.getIncomingBlock(position) != current_) {
+      position = static_cast<unsigned>(phi.getBasicBlockIndex(current_));
+    }
+    require_valid(position < phi.getNumIncomingValues() && phi.getIncomingValue(position)->getType() == phi.getType(),
+                  "a phi has no value of its type for a predecessor");
     const Parts arguments = parts(phi.getIncomingValue(position));
     edge.arguments.insert(edge.arguments.end(), arguments.begin(), arguments.end());
   }

@@ -145,7 +145,11 @@ const llvm::DominatorTree& FunctionImporter::dominators() {
 
 FunctionImporter::Definition FunctionImporter::definition_of(const llvm::Value* source) {
   const auto found = definitions_.find(source);
-  if (found == definitions_.end()) throw Refusal("invalid IR: a value is used before its definition");
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(source);
+  const llvm::BasicBlock* home = instruction != nullptr ? instruction->getParent() : nullptr;
+  const bool is_near = home == nullptr || home == current_ || home == &source_->getEntryBlock();
+  require_valid(found != definitions_.end() && (is_near || dominators().dominates(home, current_)),
+                "a definition does not dominate its use");
   return found->second;
 }
 

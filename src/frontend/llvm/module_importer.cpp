@@ -4,6 +4,7 @@
 #include <llvm/AsmParser/AsmParserContext.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
 
@@ -97,6 +98,13 @@ Callee ModuleImporter::callee(llvm::Function& function) {
     }
   }
   return callees_[&function] = result;
+}
+
+void ModuleImporter::check_intrinsic(llvm::Function& intrinsic) {
+  if (intrinsic.getIntrinsicID() == llvm::Intrinsic::not_intrinsic || !checked_intrinsics_.insert(&intrinsic).second)
+    return;
+  llvm::SmallVector<llvm::Type*> overloads;
+  require_valid(llvm::Intrinsic::getIntrinsicSignature(&intrinsic, overloads), "an intrinsic has the wrong type");
 }
 
 Callee ModuleImporter::library_function(llvm::StringRef mangled_name) {

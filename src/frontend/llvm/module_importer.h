@@ -1,6 +1,7 @@
 // The module's side of an import: which functions and variables are reached, and what they are called.
 #pragma once
 
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/Module.h>
 
@@ -35,6 +36,8 @@ class ModuleImporter {
   Callee library_function(llvm::StringRef mangled_name);
   VariableId variable(const llvm::GlobalVariable& global);
 
+  void check_intrinsic(llvm::Function& intrinsic);
+
   [[nodiscard]] const Module& module() const { return module_; }
   [[nodiscard]] const llvm::Module& source() const { return *source_; }
   [[nodiscard]] const ImportOptions& options() const { return *options_; }
@@ -65,6 +68,7 @@ class ModuleImporter {
   llvm::DenseMap<const llvm::Function*, Callee> callees_;
   llvm::DenseMap<const llvm::GlobalVariable*, VariableId> variables_;
   llvm::DenseMap<const llvm::DIFile*, uint16_t> files_;
+  llvm::SmallPtrSet<const llvm::Function*, 4> checked_intrinsics_;
   llvm::StringSet<> names_;
   std::deque<PendingFunction> pending_functions_;
   std::deque<const llvm::GlobalVariable*> pending_variables_;

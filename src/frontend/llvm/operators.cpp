@@ -3,6 +3,7 @@
 
 #include "frontend/llvm/floats.h"
 #include "frontend/llvm/function_importer.h"
+#include "frontend/llvm/refusal.h"
 
 namespace heddle::importer {
 namespace {
@@ -108,6 +109,9 @@ void FunctionImporter::import_float_comparison(const llvm::FCmpInst& comparison)
 }
 
 void FunctionImporter::import_select(const llvm::Instruction& select) {
+  require_valid(
+      llvm::SelectInst::areInvalidOperands(select.getOperand(0), select.getOperand(1), select.getOperand(2)) == nullptr,
+      "a select has operands of the wrong types");
   const Parts conditions = parts(select.getOperand(0));
   Parts result = parts(select.getOperand(1));
   const Parts others = parts(select.getOperand(2));

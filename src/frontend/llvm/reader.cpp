@@ -8,6 +8,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 
@@ -78,11 +79,29 @@ Module read_bitcode(std::string_view contents, const std::string& path) {
   return import_llvm(**module, {.path = path});
 }
 
+/// LLVM's readers trust their input further than they should: some damaged files make them crash or abort.
+Module read_guarded(Module (*read)(std::string_view, const std::string&), std::string_view contents,
+                    const std::string& path) {
+  llvm::CrashRecoveryContext::Enable();
+  Module module;
+  std::exception_ptr failure;
+  const bool has_survived = llvm::CrashRecoveryContext().RunSafely([&] {
+    try {
+      module = read(contents, path);
+    } catch (...) {
+      failure = std::current_exception();  // LLVM's frames cannot be unwound.
+    }
+  });
+  if (!has_survived) throw InputError(path, "invalid IR: the file is damaged");
+  if (failure) std::rethrow_exception(failure);
+  return module;
+}
+
 }  // namespace
 
 Module read_llvm(std::string_view contents, const std::string& path) {
   const bool is_bitcode = contents.starts_with("BC\xC0\xDE") || contents.starts_with("\xDE\xC0\x17\x0B");
-  return is_bitcode ? read_bitcode(contents, path) : read_text(contents, path);
+  return read_guarded(is_bitcode ? read_bitcode : read_text, contents, path);
 }
 
 }  // namespace heddle
