@@ -15,18 +15,38 @@
 
 #include <cstdio>
 
+#include "frontend/clang/mentions.h"
 #include "frontend/llvm/import.h"
 #include "support/error.h"
 
 namespace heddle {
 namespace {
 
+/// The functions of included files whose bodies are to be parsed. All are if there is no set.
+using WantedBodies = std::optional<llvm::StringSet<>>;
+
+class FindMentions : public clang::PreprocessorFrontendAction {
+ public:
+  WantedBodies names;
+
+ protected:
+  void ExecuteAction() override { names = names_mentioned_by_kernels(getCompilerInstance().getPreprocessor()); }
+};
+
 /// Passes on only the functions that a kernel reaches, as most of a large program's are often unused.
 class ReachableCode : public clang::ASTConsumer {
  public:
-  explicit ReachableCode(clang::CodeGenerator& generator) : generator_(&generator) {}
+  ReachableCode(clang::CodeGenerator& generator, const WantedBodies& wanted, bool& lacks_body)
+      : generator_(&generator), wanted_(&wanted), lacks_body_(&lacks_body) {}
 
   void Initialize(clang::ASTContext& context) override { generator_->Initialize(context); }
+
+  bool shouldSkipFunctionBody(clang::Decl* declaration) override {
+    const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+    if (!*wanted_ || function == nullptr || function->getIdentifier() == nullptr) return false;
+    return !(*wanted_)->contains(function->getName()) && !function->hasAttr<clang::DeviceKernelAttr>() &&
+           !function->getASTContext().getSourceManager().isInMainFile(function->getLocation());
+  }
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
     declarations_.append(group.begin(), group.end());
@@ -36,6 +56,11 @@ class ReachableCode : public clang::ASTConsumer {
   void HandleTranslationUnit(clang::ASTContext& context) override {
     if (context.getDiagnostics().hasErrorOccurred()) return;
     const auto reached = reached_functions();
+    *lacks_body_ = llvm::any_of(reached, [](const clang::Decl* function) {
+      const clang::FunctionDecl* definition = function->getAsFunction()->getDefinition();
+      return definition != nullptr && definition->hasSkippedBody();
+    });
+    if (*lacks_body_) return;
     for (clang::Decl* declaration : declarations_) {
       const bool is_unused = !reached.empty() && llvm::isa<clang::FunctionDecl>(declaration) &&
                              !reached.contains(declaration->getCanonicalDecl());
@@ -69,21 +94,24 @@ class ReachableCode : public clang::ASTConsumer {
   }
 
   clang::CodeGenerator* generator_;
+  const WantedBodies* wanted_;
+  bool* lacks_body_;
   llvm::SmallVector<clang::Decl*> declarations_;
 };
 
 class GenerateIr : public clang::ASTFrontendAction {
  public:
-  explicit GenerateIr(llvm::LLVMContext& context) : context_(&context) {}
+  GenerateIr(llvm::LLVMContext& context, const WantedBodies& wanted) : context_(&context), wanted_(&wanted) {}
 
-  /// Null after an error.
-  std::unique_ptr<llvm::Module> module;
+  std::unique_ptr<llvm::Module> module;  ///< Null after an error.
+  bool lacks_body = false;               ///< A kernel reaches a function that was skipped, so the module is incomplete.
 
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef file) override {
     generator_ = clang::CreateLLVMCodeGen(compiler, file, *context_);
-    return std::make_unique<ReachableCode>(*generator_);
+    compiler.getFrontendOpts().SkipFunctionBodies = wanted_->has_value();
+    return std::make_unique<ReachableCode>(*generator_, *wanted_, lacks_body);
   }
 
   void EndSourceFileAction() override {
@@ -93,6 +121,7 @@ class GenerateIr : public clang::ASTFrontendAction {
 
  private:
   llvm::LLVMContext* context_;
+  const WantedBodies* wanted_;
   std::unique_ptr<clang::CodeGenerator> generator_;
 };
 
@@ -135,28 +164,47 @@ std::shared_ptr<clang::CompilerInvocation> parse_flags(const std::vector<std::st
   return invocation;
 }
 
-}  // namespace
+struct Input {
+  std::string_view source;
+  std::string name;
+  std::shared_ptr<clang::CompilerInvocation> flags;
+};
 
-Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags) {
+/// Returns the diagnostics.
+std::string run_clang(clang::FrontendAction& action, const Input& input) {
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  llvm::LLVMContext context;
-  GenerateIr action(context);
-
-  clang::CompilerInstance compiler(parse_flags(clang_flags));
-  // Clang would take "-" to mean that it has to read standard input itself.
-  const std::string name = path == "-" ? "<stdin>" : path;
-  compiler.getFrontendOpts().Inputs = {{name, clang::Language::OpenCL}};
-  compiler.getCodeGenOpts().MainFileName = name;
-  compiler.getPreprocessorOpts().addRemappedFile(name, llvm::MemoryBuffer::getMemBufferCopy(source, name).release());
+  clang::CompilerInstance compiler(std::make_shared<clang::CompilerInvocation>(*input.flags));
+  compiler.getFrontendOpts().Inputs = {{input.name, clang::Language::OpenCL}};
+  compiler.getCodeGenOpts().MainFileName = input.name;
+  compiler.getPreprocessorOpts().addRemappedFile(
+      input.name, llvm::MemoryBuffer::getMemBufferCopy(input.source, input.name).release());
   compiler.createVirtualFileSystem();
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
+  compiler.ExecuteAction(action);
+  return messages;
+}
 
-  if (!compiler.ExecuteAction(action) || !action.module) throw InputError(llvm::StringRef(messages).rtrim().str());
+Module compile(const Input& input, const WantedBodies& wanted) {
+  llvm::LLVMContext context;
+  GenerateIr action(context, wanted);
+  const std::string messages = run_clang(action, input);
+  if (action.lacks_body) return compile(input, std::nullopt);
+  if (!action.module) throw InputError(llvm::StringRef(messages).rtrim().str());
   std::fputs(messages.c_str(), stderr);
-  return import_llvm(*action.module, {.path = name, .exports_variables = false});
+  return import_llvm(*action.module, {.path = input.name, .exports_variables = false});
+}
+
+}  // namespace
+
+Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags) {
+  // Clang would take "-" to mean that it has to read standard input itself.
+  const Input input{source, path == "-" ? "<stdin>" : path, parse_flags(clang_flags)};
+  FindMentions mentions;
+  if (source.find("#include") != std::string_view::npos) run_clang(mentions, input);
+  return compile(input, mentions.names);
 }
 
 }  // namespace heddle
