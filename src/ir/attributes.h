@@ -23,7 +23,9 @@ inline constexpr Flags droppable = no_signed_wrap | no_unsigned_wrap | amount_in
 inline constexpr Flags flush = 1 << 4;        ///< Subnormal 32-bit operands and results are zero.
 inline constexpr Flags approximate = 1 << 5;  ///< `fdiv` and `sqrt` as PTX's `.approx`.
 inline constexpr Flags two_ulp = 1 << 6;      ///< `fdiv` within two units in the last place, as PTX's `.full`.
-inline constexpr unsigned rounding_shift = 7;
+/// The lanes of a warp may reach this barrier apart, or reach different ones of its number: PTX's plain `barrier`.
+inline constexpr Flags unaligned = 1 << 7;
+inline constexpr unsigned rounding_shift = 8;
 inline constexpr Flags rounding_mask = 3 << rounding_shift;
 }  // namespace flag
 

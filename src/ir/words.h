@@ -16,7 +16,7 @@ inline constexpr std::string_view magic = "heddle-ir";
 
 /// Indexed by the flag's bit.
 inline constexpr List<flag::rounding_shift> flags = {"nsw",   "nuw",         "in_range", "may_fuse",
-                                                     "flush", "approximate", "two_ulp"};
+                                                     "flush", "approximate", "two_ulp",  "unaligned"};
 inline constexpr List<4> roundings = {"nearest_even", "toward_zero", "down", "up"};
 inline constexpr List<16> outcomes = {"never",     "oeq", "ogt", "oge", "olt", "ole", "one", "ordered",
                                       "unordered", "ueq", "ugt", "uge", "ult", "ule", "une", "always"};

@@ -28,11 +28,19 @@ Operand barrier_number(Code& code, Value instruction) {
   return code.use(number);
 }
 
+/// `bar` promises that all the lanes of a warp run it together.
+std::string_view barrier_name(Code& code, Value instruction) {
+  if ((code.function[instruction].flags & flag::unaligned) == 0) return "bar";
+  code.unit.require(warp_sync_version);
+  return "barrier";
+}
+
 void write_barrier(Code& code, Value instruction) {
   if (code.function.operands(instruction).size() == 1) {
-    code.emit({"bar.sync"}, {barrier_number(code, instruction)});
+    code.emit({barrier_name(code, instruction), ".sync"}, {barrier_number(code, instruction)});
   } else {
-    code.emit({"bar.sync"}, {barrier_number(code, instruction), code.operand(instruction, 1)});
+    code.emit({barrier_name(code, instruction), ".sync"},
+              {barrier_number(code, instruction), code.operand(instruction, 1)});
   }
 }
 
@@ -62,7 +70,7 @@ void select_thread(Code& code, Value instruction) {
       break;
     case Op::barrier: write_barrier(code, instruction); break;
     case Op::barrier_reduce:
-      code.emit({"bar.red", reductions[source.immediate()]},
+      code.emit({barrier_name(code, instruction), ".red", reductions[source.immediate()]},
                 {result, barrier_number(code, instruction), code.operand(instruction, 1)});
       break;
     case Op::warp_barrier:

@@ -78,13 +78,14 @@ class NvvmCall {
   }
 
   Results barrier() {
+    const Flags flags = says("aligned") ? 0 : flag::unaligned;
     if (says("sync")) {
-      builder_->emit(Op::barrier, Type::none, arguments_);
+      builder_->emit(Op::barrier, Type::none, arguments_, flags);
       return Parts();
     }
     const auto reduction = choice({"and", "or", "popc"});
     if (!reduction || says("count")) return std::nullopt;
-    return single(builder_->emit(Op::barrier_reduce, result_, arguments_, 0, *reduction));
+    return single(builder_->emit(Op::barrier_reduce, result_, arguments_, flags, *reduction));
   }
 
   /// The arguments, after a mask of the active lanes if the intrinsic is from before there were masks.

@@ -5,32 +5,31 @@
 namespace heddle::ptx {
 namespace {
 
-/// `bar` is `barrier.aligned`.
+/// `bar` is short for `barrier.aligned`.
+Flags take_alignment(Translator& t) {
+  t.take("cta");
+  return t.opcode().text.starts_with("barrier") && !t.take("aligned") ? flag::unaligned : 0;
+}
+
 void barrier(Translator& t) {
   t.require({"sync"});
   const Value number = t.source(0, DataType::u32);
   if (t.take("warp")) {
     t.emit(Op::warp_barrier, Type::none, {number});
-    return;
-  }
-  t.take("cta");
-  t.take("aligned");
-  if (t.operand_count() == 1) {
-    t.emit(Op::barrier, Type::none, {number});
+  } else if (t.operand_count() == 1) {
+    t.emit(Op::barrier, Type::none, {number}, take_alignment(t));
   } else {
-    t.emit(Op::barrier, Type::none, {number, t.source(1, DataType::u32)});
+    t.emit(Op::barrier, Type::none, {number, t.source(1, DataType::u32)}, take_alignment(t));
   }
 }
 
 void barrier_reduce(Translator& t) {
   t.require({"red"});
-  t.take("cta");
-  t.take("aligned");
   const auto reduction = static_cast<BarrierReduction>(t.require({"and", "or", "popc"}));
   if ((reduction == BarrierReduction::count) != (t.data_type() == DataType::u32)) t.refuse();
   if (t.operand_count() == 4) t.lexer.refuse(t.operand(2).token, "a reducing barrier with a thread count");
   t.result(t.emit(Op::barrier_reduce, ir_type(t.data_type()), {t.source(1, DataType::u32), t.source(2, DataType::pred)},
-                  0, static_cast<uint32_t>(reduction)));
+                  take_alignment(t), static_cast<uint32_t>(reduction)));
 }
 
 /// The old forms without `.sync` act on the lanes that happen to be active.
