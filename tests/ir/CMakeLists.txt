@@ -1,0 +1,1 @@
+heddle_tests(ir heddle_ir)
