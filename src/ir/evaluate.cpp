@@ -41,17 +41,12 @@ uint64_t round_to_format(bool negative, uint64_t magnitude, int exponent, unsign
   return sign | (away || rounding == Rounding::nearest_even ? format.infinity() : format.infinity() - 1);
 }
 
-uint64_t flush_if_asked(const Form& form, uint64_t bits, Type type) {
-  const bool flushes = (form.flags & flag::flush) != 0 && type == Type::b32;
-  return flushes && (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits;
-}
-
 double operand_value(const Form& form, uint64_t bits) {
   return float_value(eval::flushed(form, bits), width_of(form.operand_type));
 }
 
 uint64_t result_bits(const Form& form, double value) {
-  return flush_if_asked(form, float_bits(value, width_of(form.type), rounding_of(form.flags)), form.type);
+  return eval::flush_if_asked(form, float_bits(value, width_of(form.type), rounding_of(form.flags)), form.type);
 }
 
 /// Volatile keeps the host compiler from moving the arithmetic out of the rounding mode.
@@ -103,8 +98,6 @@ uint64_t float_bits(double value, unsigned width, Rounding rounding) {
 
 namespace eval {
 
-uint64_t flushed(const Form& form, uint64_t a) { return flush_if_asked(form, a, form.operand_type); }
-
 uint64_t any_arithmetic(const Form& form, uint64_t a, uint64_t b, uint64_t c) {
   const Rounding rounding = rounding_of(form.flags);
   const double x = operand_value(form, a);
@@ -116,14 +109,6 @@ uint64_t any_arithmetic(const Form& form, uint64_t a, uint64_t b, uint64_t c) {
   }
   // A double has so many more bits than a half that rounding twice is harmless.
   return result_bits(form, compute_rounded(form.op, rounding, x, y, z));
-}
-
-uint64_t extremum(const Form& form, uint64_t a, uint64_t b) {
-  const double x = operand_value(form, a);
-  const double y = operand_value(form, b);
-  if (std::isnan(x) || std::isnan(y)) return result_bits(form, std::isnan(x) ? y : x);
-  const bool first_is_less = x < y || (x == y && std::signbit(x));
-  return flushed(form, first_is_less == (form.op == Op::fmin) ? a : b);
 }
 
 uint64_t round_to_integral(const Form& form, uint64_t a) {
@@ -142,19 +127,9 @@ uint64_t approximation(const Form& form, uint64_t a) {
   }
 }
 
-uint64_t compare(const Form& form, uint64_t a, uint64_t b) {
-  const double x = operand_value(form, a);
-  const double y = operand_value(form, b);
-  uint32_t found = outcome::unordered;
-  if (x == y) found = outcome::equal;
-  if (x < y) found = outcome::less;
-  if (x > y) found = outcome::greater;
-  return (form.immediate & found) != 0 ? 1 : 0;
-}
-
 uint64_t convert(const Form& form, uint64_t a) { return result_bits(form, operand_value(form, a)); }
 
-uint64_t to_integer(const Form& form, uint64_t a) {
+uint64_t any_to_integer(const Form& form, uint64_t a) {
   const double x = integral(operand_value(form, a), rounding_of(form.flags));
   const bool is_signed = form.op == Op::float_to_s;
   const unsigned value_bits = width_of(form.type) - (is_signed ? 1 : 0);
@@ -165,7 +140,7 @@ uint64_t to_integer(const Form& form, uint64_t a) {
   return is_signed ? bits(static_cast<int64_t>(std::max(x, -limit))) : 0;
 }
 
-uint64_t from_integer(const Form& form, uint64_t magnitude, bool negative) {
+uint64_t any_from_integer(const Form& form, uint64_t magnitude, bool negative) {
   return round_to_format(negative, magnitude, 0, width_of(form.type), rounding_of(form.flags));
 }
 

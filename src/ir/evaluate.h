@@ -55,16 +55,23 @@ constexpr uint64_t reverse_bits(uint64_t value) {
   return __builtin_bswap64(value);
 }
 
-/// The first operand's bits as the op sees them.
-uint64_t flushed(const Form& form, uint64_t a);
+// These take every form. The inline functions below do the common forms themselves, so that loops over them vectorise.
 uint64_t any_arithmetic(const Form& form, uint64_t a, uint64_t b, uint64_t c);
-uint64_t extremum(const Form& form, uint64_t a, uint64_t b);
 uint64_t round_to_integral(const Form& form, uint64_t a);
 uint64_t approximation(const Form& form, uint64_t a);
-uint64_t compare(const Form& form, uint64_t a, uint64_t b);
 uint64_t convert(const Form& form, uint64_t a);
-uint64_t to_integer(const Form& form, uint64_t a);
-uint64_t from_integer(const Form& form, uint64_t magnitude, bool negative);
+uint64_t any_to_integer(const Form& form, uint64_t a);
+uint64_t any_from_integer(const Form& form, uint64_t magnitude, bool negative);
+
+[[gnu::always_inline]] inline uint64_t flush_if_asked(const Form& form, uint64_t bits, Type type) {
+  const bool flushes = (form.flags & flag::flush) != 0 && type == Type::b32;
+  return flushes && (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits;
+}
+
+/// The first operand's bits as the op sees them.
+[[gnu::always_inline]] inline uint64_t flushed(const Form& form, uint64_t a) {
+  return flush_if_asked(form, a, form.operand_type);
+}
 
 template <typename Real>
 [[gnu::always_inline]] inline Real compute(Op op, Real a, Real b, Real c) {
@@ -94,6 +101,52 @@ template <typename Real, typename Bits>
   }
   return form.type == Type::b32 ? compute_bits<float, uint32_t>(form.op, a, b, c)
                                 : compute_bits<double, uint64_t>(form.op, a, b, c);
+}
+
+[[gnu::always_inline]] inline float single(uint64_t bits) { return std::bit_cast<float>(static_cast<uint32_t>(bits)); }
+
+template <typename Real>
+[[gnu::always_inline]] inline uint32_t outcome_of(Real x, Real y) {
+  return (x == y ? outcome::equal : 0) | (x < y ? outcome::less : 0) | (x > y ? outcome::greater : 0) |
+         (__builtin_isunordered(x, y) ? outcome::unordered : 0);
+}
+
+/// The one `outcome` of comparing two operands.
+[[gnu::always_inline]] inline uint32_t order(const Form& form, uint64_t a, uint64_t b) {
+  if (form.operand_type == Type::b32) return outcome_of(single(flushed(form, a)), single(flushed(form, b)));
+  if (form.operand_type == Type::b64) return outcome_of(std::bit_cast<double>(a), std::bit_cast<double>(b));
+  return outcome_of(float_value(a, 16), float_value(b, 16));
+}
+
+[[gnu::always_inline]] inline uint64_t compare(const Form& form, uint64_t a, uint64_t b) {
+  return (form.immediate & order(form, a, b)) != 0 ? 1 : 0;
+}
+
+[[gnu::always_inline]] inline uint64_t extremum(const Form& form, uint64_t a, uint64_t b) {
+  const unsigned width = width_of(form.type);
+  const bool first_is_nan = order(form, a, a) == outcome::unordered;
+  if (order(form, b, b) == outcome::unordered) return first_is_nan ? canonical_nan(width) : flushed(form, a);
+  const uint32_t found = order(form, a, b);
+  const bool first_is_less = found == outcome::less || (found == outcome::equal && (a & sign_bit(width)) != 0);
+  return flushed(form, !first_is_nan && first_is_less == (form.op == Op::fmin) ? a : b);
+}
+
+[[gnu::always_inline]] inline uint64_t to_integer(const Form& form, uint64_t a) {
+  const bool is_c_conversion = form.operand_type == Type::b32 && rounding_of(form.flags) == Rounding::toward_zero;
+  const float lowest = form.op == Op::float_to_s ? -0x1p31F : 0;
+  if (is_c_conversion && width_of(form.type) >= 32 && single(a) >= lowest && single(a) < 0x1p31F) {
+    return bits(static_cast<int32_t>(single(a)));
+  }
+  return any_to_integer(form, a);
+}
+
+[[gnu::always_inline]] inline uint64_t from_integer(const Form& form, uint64_t magnitude, bool negative) {
+  if (rounding_of(form.flags) != Rounding::nearest_even || form.type == Type::b16) {
+    return any_from_integer(form, magnitude, negative);
+  }
+  const uint64_t sign = negative ? sign_bit(width_of(form.type)) : 0;
+  return sign | (form.type == Type::b32 ? std::bit_cast<uint32_t>(static_cast<float>(magnitude))
+                                        : std::bit_cast<uint64_t>(static_cast<double>(magnitude)));
 }
 
 }  // namespace eval
