@@ -36,7 +36,10 @@ template <Type TheType>
 
 template <Op TheOp, Type Result, Type First, Flags TheFlags>
 HEDDLE_WIDE_VECTORS const Step* compute(const Step* step, Warp& warp) {
-  const Form form{TheOp, Result, First, TheFlags, step->form.immediate};
+  // A local form would stop being constant once an op passed it to a function.
+  static constexpr Form fixed{TheOp, Result, First, TheFlags};
+  const Form with_outcomes{TheOp, Result, First, TheFlags, step->form.immediate};
+  const Form& form = TheOp == Op::fcmp ? with_outcomes : fixed;
   Lanes<Element<bank_of(Result)>> results;
   LaneMask holds = 0;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
