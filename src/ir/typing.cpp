@@ -89,8 +89,8 @@ class Typing {
   }
 
   [[nodiscard]] bool results_are(Type type) const {
-    for (size_t position = 0; position < results_.size(); ++position) {
-      if (function_.type(results_[position]) != type) return false;
+    for (const Value result : results_) {
+      if (function_.type(result) != type) return false;
     }
     return true;
   }

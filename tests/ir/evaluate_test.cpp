@@ -152,8 +152,8 @@ TYPED_TEST(Floats, CompareAndChoose) {
   constexpr Type type = type_for<Real>;
   for (const uint64_t a : samples(width_of(type), 10)) {
     for (const uint64_t b : samples(width_of(type), 10)) {
-      const double x = from_bits<Real>(a);
-      const double y = from_bits<Real>(b);
+      const auto x = static_cast<double>(from_bits<Real>(a));
+      const auto y = static_cast<double>(from_bits<Real>(b));
       auto holds = [&](uint32_t outcomes) { return evaluate({Op::fcmp, Type::pred, type, 0, outcomes}, a, b) != 0; };
       ASSERT_EQ(holds(outcome::less | outcome::equal), x <= y);
       ASSERT_EQ(holds(outcome::greater | outcome::unordered), !(x <= y));

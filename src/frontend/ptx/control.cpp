@@ -6,7 +6,7 @@
 namespace heddle::ptx {
 namespace {
 
-const Operand& plain_name(Translator& t, const Operand& operand, std::string_view description) {
+Operand plain_name(Translator& t, const Operand& operand, std::string_view description) {
   if (operand.kind != Operand::Kind::name || operand.is_negated || operand.literal.bits != 0) {
     t.lexer.fail(operand.token, "expected " + std::string(description));
   }
@@ -47,7 +47,7 @@ void brx(Translator& t) {
   t.require({"idx"});
   t.take("uni");
   const Value index = t.source(0, DataType::u32);
-  const Operand& list = plain_name(t, t.operand(1), "a list of branch targets");
+  const Operand list = plain_name(t, t.operand(1), "a list of branch targets");
   if (list.symbol.kind != Symbol::Kind::branch_targets) t.lexer.fail(list.token, "expected a list of branch targets");
   std::vector<Run> runs;
   uint32_t position = 0;
@@ -60,7 +60,7 @@ void brx(Translator& t) {
 }
 
 Prototype& find_callee(Translator& t, const Operand& operand) {
-  const Token& name = plain_name(t, operand, "a function").token;
+  const Token name = plain_name(t, operand, "a function").token;
   if (operand.symbol.kind == Symbol::Kind::scalar_register) t.lexer.refuse(name, "an indirect call");
   if (operand.symbol.kind != Symbol::Kind::function)
     t.lexer.fail(name, quoted(name.text) + " is not a declared function");

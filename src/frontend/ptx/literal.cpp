@@ -131,10 +131,11 @@ std::optional<uint64_t> Literal::as(DataType type) const {
   const unsigned width = width_of(ir_type(type));
   if (is_integer()) {
     if (is_float(type)) return std::nullopt;
-    return type == DataType::pred ? eval::bits(bits != 0) : bits & low_mask(width);
+    return type == DataType::pred ? std::min<uint64_t>(bits, 1) : bits & low_mask(width);
   }
   const unsigned own_width = kind == Kind::f32 ? 32 : 64;
-  if (type == DataType::f16x2 || (!is_float(type) && (!is_untyped(type) || width < 32))) return std::nullopt;
+  if (width == own_width && is_untyped(type)) return bits;
+  if (type != DataType::f32 && type != DataType::f64) return std::nullopt;
   return width == own_width ? bits : float_bits(float_value(bits, own_width), width);
 }
 

@@ -60,6 +60,7 @@ Operand OperandList::parse_scalar() {
     operand.kind = Kind::sink;
   } else {
     operand.symbol = find_symbol(lexer_.take().text);
+    if (lexer_.peek().is('[')) lexer_.refuse(operand.token, "indexing an array by element");
     operand.literal.bits = parse_displacement(lexer_);
   }
   return operand;

@@ -159,9 +159,10 @@ Value Translator::read_any_width(const Operand& operand, DataType type) {
   }
   if (operand.kind != Operand::Kind::name) lexer.fail(operand.token, "expected a register or a constant");
   if (operand.symbol.kind == Symbol::Kind::scalar_register || operand.symbol.kind == Symbol::Kind::none) {
+    const Value value = operand.symbol.kind == Symbol::Kind::none ? resize(read_special(operand.token), wanted)
+                                                                  : registers.read(*this, operand.symbol.index);
     if (operand.literal.bits != 0) lexer.refuse(operand.token, "an offset from a register outside brackets");
-    if (operand.symbol.kind == Symbol::Kind::scalar_register) return registers.read(*this, operand.symbol.index);
-    return resize(read_special(operand.token), wanted);
+    return value;
   }
   const Value address = named_address(operand);
   if (!address || width_of(wanted) < 32) lexer.fail(operand.token, quoted(operand.token.text) + " is not a value here");
