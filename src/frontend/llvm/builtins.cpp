@@ -158,6 +158,11 @@ Value square_root(Call call) {
   return approximates ? float_op<Op::sqrt, flag::approximate>(call) : float_op<Op::sqrt>(call);
 }
 
+/// libclc's flushes subnormal numbers, even in double precision.
+Value load_exponent(Call call) {
+  return times_power_of_two(*call.builder, call.arguments[0], call.arguments[1], call.flush);
+}
+
 Value native_reciprocal(Call call) {
   const Value one = float_constant(*call.builder, call.result, 1);
   return call.builder->binary(Op::fdiv, one, call.arguments[0], flag::approximate | call.flush);
@@ -227,6 +232,7 @@ constexpr auto rows = std::to_array<Row>({
     {"trunc", 1, floats, float_op<Op::round, flags_of(Rounding::toward_zero)>},
     {"floor", 1, floats, float_op<Op::round, flags_of(Rounding::down)>},
     {"ceil", 1, floats, float_op<Op::round, flags_of(Rounding::up)>},
+    {"ldexp", 2, floats, load_exponent},
     {"sqrt", 1, floats, square_root},
     {"rsqrt", 1, singles, float_op<Op::rsqrt>},
     {"native_sqrt", 1, singles, float_op<Op::sqrt, flag::approximate>},

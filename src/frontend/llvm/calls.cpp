@@ -211,13 +211,14 @@ bool FunctionImporter::call_libdevice(const llvm::CallInst& call, llvm::StringRe
 
 Value FunctionImporter::call_math(llvm::StringRef name, llvm::ArrayRef<Value> arguments, llvm::StringRef extra) {
   const Type type = builder_.type(arguments[0]);
-  const Type precision = type == Type::b64 ? Type::b64 : Type::b32;
+  // A remainder has to be exact, and libclc's single-precision one is not for subnormal numbers.
+  const Type precision = type == Type::b64 || name == "fmod" ? Type::b64 : Type::b32;
   const size_t float_count = arguments.size() - extra.size();
   Parts operands(arguments);
   for (size_t position = 0; position < float_count; ++position) {
     operands[position] = resize_float(builder_, operands[position], precision);
   }
-  const std::string floats(float_count, type == Type::b64 ? 'd' : 'f');
+  const std::string floats(float_count, precision == Type::b64 ? 'd' : 'f');
   const std::string mangled = fmt::format("_Z{}{}{}{}", name.size(), name.str(), floats, extra.str());
 
   if (const Builtin builtin = find_builtin(mangled); builtin.emit != nullptr && builtin.arity == operands.size()) {

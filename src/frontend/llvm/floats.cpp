@@ -33,6 +33,17 @@ Value scale(Builder& builder, Value value, double factor, Flags flags = 0) {
   return builder.binary(Op::fmul, value, float_constant(builder, builder.type(value), factor), flags);
 }
 
+/// The exponent, a b32, is that of a normal number.
+Value power_of_two(Builder& builder, Type type, Value exponent) {
+  const Format format(type);
+  const Value biased = builder.resize(builder.with_constant(Op::add, exponent, format.bias()), type);
+  return builder.with_constant(Op::shl, biased, format.fraction_bits);
+}
+
+Value clamp(Builder& builder, Value value, uint64_t low, uint64_t high) {
+  return builder.with_constant(Op::min_s, builder.with_constant(Op::max_s, value, low), high);
+}
+
 Value to_word(Builder& builder, Value value, unsigned width, bool is_signed, Flags flags) {
   return builder.emit(is_signed ? Op::float_to_s : Op::float_to_u, width <= 32 ? Type::b32 : Type::b64, {value},
                       flags | flags_of(Rounding::toward_zero));
@@ -45,9 +56,7 @@ Value u128_to_float(Builder& builder, const Scalar& integer, Type to) {
   const Scalar aligned = integers.shift(Op::shl, integer, zeros);
   const Value sticky = builder.resize(builder.with_constant(Op::ne, aligned.words[0], 0), Type::b64);
   const Value top = builder.emit(Op::u_to_float, to, {builder.binary(Op::bit_or, aligned.words[1], sticky)});
-  const Format format(to);
-  const Value exponent = builder.resize(builder.binary(Op::sub, builder.b32(format.bias() + 64), zeros), to);
-  return builder.binary(Op::fmul, top, builder.with_constant(Op::shl, exponent, format.fraction_bits));
+  return builder.binary(Op::fmul, top, power_of_two(builder, to, builder.binary(Op::sub, builder.b32(64), zeros)));
 }
 
 }  // namespace
@@ -133,6 +142,19 @@ std::pair<Value, Value> fraction_and_exponent(Builder& builder, Value value) {
           builder.select(is_ordinary, builder.binary(Op::sub, biased, bias), builder.b32(0))};
 }
 
+// Two steps reach every exponent that matters. The first stays among the normal numbers, so only the second rounds.
+Value times_power_of_two(Builder& builder, Value value, Value power, Flags flags) {
+  const Type type = builder.type(value);
+  const Format format(type);
+  const auto [fraction, exponent] = fraction_and_exponent(builder, value);
+  const Value sum = builder.binary(Op::add, exponent, clamp(builder, power, -4 * format.bias(), 4 * format.bias()));
+  const Value total = clamp(builder, sum, -(format.bias() + format.fraction_bits + 2), format.bias() + 2);
+  const Value second = builder.with_constant(Op::shr_s, total, 1);
+  const Value partial =
+      builder.binary(Op::fmul, fraction, power_of_two(builder, type, builder.binary(Op::sub, total, second)));
+  return builder.binary(Op::fmul, partial, power_of_two(builder, type, second), flags);
+}
+
 Value approximate_exp(Builder& builder, Value value, double base, Flags flags) {
   return builder.unary(Op::exp2, base == 2 ? value : scale(builder, value, std::log2(base), flags), flags);
 }
@@ -175,12 +197,8 @@ Scalar float_to_clamped_integer(Builder& builder, Value value, unsigned width, b
   if (width > 64) unsupported("a saturating conversion to more than 64 bits");
   Value word = to_word(builder, value, width, is_signed, flags);
   if (width == width_of(builder.type(word))) return integers.scalar(word);
-  if (is_signed) {
-    word = builder.with_constant(Op::min_s, word, low_mask(width - 1));
-    word = builder.with_constant(Op::max_s, word, ~low_mask(width - 1));
-  } else {
-    word = builder.with_constant(Op::min_u, word, low_mask(width));
-  }
+  word = is_signed ? clamp(builder, word, ~low_mask(width - 1), low_mask(width - 1))
+                   : builder.with_constant(Op::min_u, word, low_mask(width));
   return integers.resize(integers.scalar(word), width);
 }
 

@@ -19,6 +19,8 @@ Value strict_extremum(Builder& builder, Op op, Value a, Value b, Flags flags);
 Value is_in_classes(Builder& builder, Value value, uint32_t classes);
 /// As C's `frexp`. The exponent is a b32.
 std::pair<Value, Value> fraction_and_exponent(Builder& builder, Value value);
+/// As C's `ldexp`. The power is a b32.
+Value times_power_of_two(Builder& builder, Value value, Value power, Flags flags);
 
 /// The hardware's `exp2` and `log2`, scaled to another base.
 Value approximate_exp(Builder& builder, Value value, double base, Flags flags);
