@@ -1,0 +1,1 @@
+heddle_tests(execute heddle_harness)

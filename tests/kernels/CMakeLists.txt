@@ -1,0 +1,2 @@
+heddle_tests(kernels heddle_harness)
+target_compile_definitions(kernels_tests PRIVATE FOUNDING_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/founding/")

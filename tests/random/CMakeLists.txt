@@ -1,0 +1,1 @@
+heddle_tests(random heddle_harness)

@@ -1,0 +1,521 @@
+// Every function keeps a hash `h` of values along its way, so that most of what it computes reaches the output.
+//
+// A thread writes only its own rows of global and local memory, but for atomics whose order cannot matter and for
+// exchanges between two barriers, which occur only where control is uniform.
+
+#include "random/generator.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "random/expressions.h"
+
+namespace heddle::test {
+namespace {
+
+constexpr unsigned block_size = 40;  // A whole warp and a part of one.
+constexpr unsigned grid_size = 2;
+constexpr unsigned row_size = 8;
+constexpr unsigned input_size = 64;
+/// How many elements a helper may reach through a pointer.
+constexpr unsigned pointer_reach = 4;
+/// Roughly the most statements that one call of a function executes.
+constexpr unsigned largest_cost = 3000;
+
+struct Helper {
+  std::string name;
+  std::vector<Integer> scalars;
+  std::vector<std::string_view> pointers;  ///< Their address spaces.
+  bool takes_struct = false;
+  bool takes_struct_pointer = false;
+  bool returns_struct = false;
+  unsigned cost = 0;
+};
+
+/// What holds where a statement is being written.
+struct Surroundings {
+  unsigned indent = 0;
+  unsigned repeats = 1;  ///< How often it may run.
+  bool may_break = false;
+  bool is_uniform = false;  ///< Every thread of the block gets here, so a barrier may stand here.
+  std::string early_exit;   ///< A statement that leaves the function, if one may.
+};
+
+class Generator {
+ public:
+  explicit Generator(Dice& dice) : dice_(dice), expressions_(dice, names_) {}
+
+  std::string module() {
+    line("#pragma OPENCL FP_CONTRACT OFF");
+    define_struct();
+    for (unsigned count = dice_.below(3); count > 0; --count) declare_array("constant");
+    for (unsigned count = dice_.below(4); count > 0; --count) define_helper();
+    define_kernel();
+    return text_;
+  }
+
+ private:
+  template <typename... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    text_ += std::string(2 * here_.indent, ' ') + fmt::format(format, std::forward<Arguments>(arguments)...) + '\n';
+  }
+
+  std::string fresh(std::string_view stem) { return fmt::format("{}{}", stem, serial_++); }
+  std::string value(Integer type) { return expressions_.value(type, dice_.between(1, 3)); }
+  std::string any_value() { return value(expressions_.any_type()); }
+  std::string condition() { return expressions_.condition(dice_.below(3)); }
+
+  /// Writes what `fill` does one level in, and forgets what it declares.
+  template <typename Filler>
+  void nested(const Filler& fill) {
+    const Names names = names_;
+    const Surroundings outside = here_;
+    ++here_.indent;
+    fill();
+    names_ = names;
+    here_ = outside;
+  }
+
+  void block(unsigned most = 3) {
+    nested([&] {
+      here_.is_uniform = false;
+      statements(dice_.between(1, most));
+    });
+  }
+
+  void statements(unsigned count) {
+    using Writer = void (Generator::*)();
+    static constexpr auto simple = std::to_array<Writer>(
+        {&Generator::assign, &Generator::assign, &Generator::assign, &Generator::assign_element,
+         &Generator::assign_element, &Generator::assign_element, &Generator::hash, &Generator::hash,
+         &Generator::declare, &Generator::declare, &Generator::assign_vector, &Generator::copy_struct, &Generator::call,
+         &Generator::call, &Generator::leave, &Generator::communicate, &Generator::walk_pointer, &Generator::swap});
+    static constexpr auto compound =
+        std::to_array<Writer>({&Generator::choose, &Generator::choose, &Generator::choose, &Generator::loop,
+                               &Generator::loop, &Generator::loop, &Generator::select_case, &Generator::tangle});
+    for (; count > 0; --count) {
+      cost_ += here_.repeats;
+      const bool nests = here_.indent < 5 && cost_ < largest_cost && dice_.percent(45 - 7 * here_.indent);
+      (this->*(nests ? dice_.pick(compound) : dice_.pick(simple)))();
+    }
+  }
+
+  // Declarations.
+
+  void define_struct() {
+    for (Integer& type : fields_) type = expressions_.any_type();
+    line("typedef struct {{ {} a; {} b[3]; {} c; uint d[{}]; }} S;", fields_[0].name(), fields_[1].name(),
+         fields_[2].name(), pointer_reach);
+  }
+
+  void name_struct(const std::string& name) {
+    names_.structs.push_back(name);
+    names_.scalars.push_back({name + ".a", fields_[0]});
+    names_.arrays.push_back({name + ".b", fields_[1], 3});
+    names_.scalars.push_back({name + ".c", fields_[2]});
+    names_.arrays.push_back({name + ".d", uint_type, pointer_reach});
+  }
+
+  std::string initialisers(Integer type, unsigned count, bool are_constant) {
+    std::vector<std::string> items(count);
+    for (std::string& item : items) item = are_constant ? expressions_.constant(type) : expressions_.value(type, 1);
+    return fmt::format("{{{}}}", fmt::join(items, ", "));
+  }
+
+  void declare_struct() {
+    const std::array parts = {value(fields_[0]), initialisers(fields_[1], 3, dice_.percent(50)), value(fields_[2]),
+                              initialisers(uint_type, dice_.between(1, pointer_reach), false)};
+    const std::string name = fresh("s");
+    line("S {} = {{{}}};", name, fmt::join(parts, ", "));
+    name_struct(name);
+  }
+
+  void declare_array(std::string_view space) {
+    const Integer type = dice_.percent(45) ? uint_type : expressions_.any_type();
+    const unsigned size = dice_.pick(std::array{2U, 3U, 4U, 4U, 5U, 8U, 8U, 16U, 20U});
+    const bool is_table = space == "constant" || dice_.percent(30);
+    const std::string items = initialisers(type, is_table ? size : dice_.between(1, std::min(size, 5U)), is_table);
+    const std::string name = fresh("a");
+    line("{} {} {}[{}] = {};", space, type.name(), name, size, items);
+    names_.arrays.push_back({name, type, size, space, space != "constant" && (!is_table || dice_.percent(30))});
+  }
+
+  void declare_scalar() {
+    const Integer type = expressions_.any_type();
+    const std::string name = fresh("v");
+    line("{}{} {} = {};", dice_.percent(3) ? "volatile " : "", type.name(), name, value(type));
+    names_.scalars.push_back({name, type});
+  }
+
+  void declare_vector() {
+    const VectorName vector{fresh("w"), expressions_.any_type(), dice_.pick(std::array{2U, 4U, 4U, 8U})};
+    line("{}{} {} = {};", vector.type.name(), vector.size, vector.text,
+         expressions_.vector(vector.type, vector.size, 1));
+    names_.vectors.push_back(vector);
+    for (const unsigned lane : {0U, vector.size - 1})
+      names_.scalars.push_back({fmt::format("{}.s{}", vector.text, lane), vector.type});
+  }
+
+  /// A pointer to `pointer_reach` writable `uint`s, or nothing if the space has none.
+  std::string pointer_into(std::string_view space) {
+    std::vector<ArrayName> arrays;
+    std::ranges::copy_if(names_.arrays, std::back_inserter(arrays), [&](const ArrayName& array) {
+      return array.space == space && array.type == uint_type && array.size >= pointer_reach && array.is_writable;
+    });
+    if (arrays.empty()) return {};
+    const ArrayName& array = dice_.pick(arrays);
+    return fmt::format("&{}[{}]", array.text, expressions_.index(array.size - pointer_reach + 1, 1));
+  }
+
+  std::string_view any_space() {
+    return dice_.pick(std::to_array<std::string_view>({"private", "private", "global", "local"}));
+  }
+
+  /// Either a choice between two arrays, or the bytes of one.
+  void declare_pointer() {
+    const std::string_view space = any_space();
+    const std::array parts = {condition(), pointer_into(space), pointer_into(space)};
+    if (parts[1].empty()) return;
+    const std::string name = fresh("p");
+    if (dice_.percent(30)) {
+      line("{0} uchar *{1} = ({0} uchar *){2};", space, name, parts[1]);
+      names_.arrays.push_back({name, {8, false}, 4 * pointer_reach, space});
+    } else {
+      line("{} uint *{} = {} ? {} : {};", space, name, parts[0], parts[1], parts[2]);
+      names_.arrays.push_back({name, uint_type, pointer_reach, space});
+    }
+  }
+
+  void declare_union() {
+    const std::string name = fresh("u");
+    line("union {{ ulong l[2]; int i[4]; ushort s[8]; }} {} = {{{}}};", name, initialisers({64, false}, 2, false));
+    // These are never pointed at, as only an access through the union may change an object's type.
+    for (const ScalarName& member : {ScalarName{".l[1]", {64, false}},
+                                     {".i[1]", {32, true}},
+                                     {".i[2]", {32, true}},
+                                     {".s[3]", {16, false}},
+                                     {".s[h & 7]", {16, false}}}) {
+      names_.scalars.push_back({name + member.text, member.type});
+    }
+  }
+
+  void declare() {
+    switch (dice_.below(12)) {
+      case 0:
+      case 1:
+      case 2: declare_array("private"); break;
+      case 3: declare_struct(); break;
+      case 4: declare_vector(); break;
+      case 5:
+      case 6: declare_pointer(); break;
+      case 7: declare_union(); break;
+      default: declare_scalar();
+    }
+  }
+
+  // Simple statements.
+
+  const ScalarName& writable_scalar() {
+    for (;;) {
+      if (const ScalarName& scalar = dice_.pick(names_.scalars); scalar.is_writable) return scalar;
+    }
+  }
+
+  void assign_to(const std::string& place, Integer type) {
+    const bool wraps = !type.is_signed && type.width >= 32;
+    const std::string_view op = dice_.pick(std::to_array<std::string_view>({"=", "=", "^=", wraps ? "+=" : "="}));
+    line("{} {} {};", place, op, value(type));
+  }
+
+  void assign() {
+    const ScalarName& scalar = writable_scalar();
+    assign_to(scalar.text, scalar.type);
+  }
+
+  /// Sometimes to neighbouring elements, which may be merged.
+  void assign_element() {
+    if (names_.arrays.empty()) return;
+    const ArrayName& array = dice_.pick(names_.arrays);
+    if (!array.is_writable) return;
+    if (dice_.percent(80)) {
+      assign_to(expressions_.element(array, 2), array.type);
+      return;
+    }
+    for (unsigned index = 0; index < std::min(array.size, 4U); ++index)
+      assign_to(fmt::format("{}[{}]", array.text, index), array.type);
+  }
+
+  void swap() {
+    const ScalarName& first = writable_scalar();
+    const ScalarName& second = writable_scalar();
+    line("{{ {0} t = {1}; ulong r = {2}; {1} = r; {2} = t; }}", first.type.name(), first.text, second.text);
+  }
+
+  void hash_in(const std::string& number) { line("h = (h ^ h >> 29) * 0x100000001b3ul + {};", number); }
+  void hash() { hash_in(any_value()); }
+
+  void assign_vector() {
+    if (names_.vectors.empty()) return;
+    const VectorName& vector = dice_.pick(names_.vectors);
+    line("{} = {};", vector.text, expressions_.vector(vector.type, vector.size, 2));
+    const std::string place = pointer_into(any_space());
+    if (!place.empty() && vector.size <= pointer_reach)
+      line("vstore{0}(convert_uint{0}({1}), 0, {2});", vector.size, vector.text, place);
+  }
+
+  void copy_struct() {
+    if (names_.structs.empty()) return;
+    const std::array parts = {dice_.pick(names_.structs), condition(), dice_.pick(names_.structs),
+                              dice_.pick(names_.structs)};
+    line("{} = {} ? {} : {};", parts[0], dice_.percent(50) ? "1" : parts[1], parts[2], parts[3]);
+  }
+
+  void walk_pointer() {
+    const std::string_view space = any_space();
+    const std::string start = pointer_into(space);
+    if (start.empty()) return;
+    const std::string count = expressions_.index(pointer_reach + 1, 1);
+    line("for ({} uint *q = {}, *end = q + ({}); q {} end; q++) {{ uint t = {}; h += *q; *q = t; }}", space, start,
+         count, dice_.pick(std::array{"<", "!="}), value(uint_type));
+  }
+
+  void call() {
+    if (helpers_.empty()) return;
+    const Helper& helper = dice_.pick(helpers_);
+    const bool needs_struct = helper.takes_struct || helper.takes_struct_pointer || helper.returns_struct;
+    if (cost_ + here_.repeats * helper.cost > 2 * largest_cost) return;
+    cost_ += here_.repeats * helper.cost;
+    if (needs_struct && names_.structs.empty()) declare_struct();
+    std::vector<std::string> arguments;
+    for (const Integer type : helper.scalars)
+      arguments.push_back(dice_.percent(25) ? expressions_.constant(type) : value(type));
+    for (const std::string_view space : helper.pointers) {
+      if (space == "private" && pointer_into(space).empty()) declare_struct();
+      if (arguments.emplace_back(pointer_into(space)).empty()) return;
+    }
+    if (helper.takes_struct) arguments.push_back(dice_.pick(names_.structs));
+    if (helper.takes_struct_pointer) arguments.push_back("&" + dice_.pick(names_.structs));
+    const std::string text = fmt::format("{}({})", helper.name, fmt::join(arguments, ", "));
+    if (helper.returns_struct) {
+      line("{} = {};", dice_.pick(names_.structs), text);
+    } else {
+      hash_in(text);
+    }
+  }
+
+  void leave() {
+    if (here_.may_break && dice_.percent(75)) {
+      const std::string when = condition();
+      line("if {} {};", when, dice_.percent(50) ? "break" : "continue");
+    } else if (!here_.early_exit.empty() && here_.indent > 1) {
+      line("if {} {}", condition(), here_.early_exit);
+    }
+  }
+
+  void communicate() {
+    if (!is_in_kernel_) return;
+    if (!here_.is_uniform) {
+      const std::string operand = value(uint_type);
+      line("atomic_{}, {});", dice_.pick(std::array{"add(&totals[0]", "xor(&totals[1]", "max(&totals[2]"}), operand);
+      return;
+    }
+    const std::array parts = {value(uint_type), expressions_.index(block_size * row_size, 2), writable_scalar().text};
+    line("near[{}] = {}; barrier(CLK_LOCAL_MEM_FENCE); {{ uint t = tile[{}]; barrier(CLK_LOCAL_MEM_FENCE); {} = t; }}",
+         dice_.below(row_size), parts[0], parts[1], parts[2]);
+  }
+
+  // Compound statements.
+
+  void choose() {
+    line("if {} {{", condition());
+    block();
+    if (dice_.percent(50)) {
+      line("}} else {{");
+      block();
+    }
+    line("}}");
+  }
+
+  void loop() {
+    const unsigned most = here_.repeats > 40 ? 2 : dice_.pick(std::array{1U, 2U, 3U, 4U, 4U, 5U, 8U, 16U});
+    const bool is_uniform = here_.is_uniform && dice_.percent(40);
+    std::string bound = std::to_string(most);
+    if (dice_.percent(45)) bound = fmt::format("(int)({} % {})", is_uniform ? "(uint)n" : value(uint_type), most + 1);
+    const std::string counter = fresh("i");
+    const auto hint = dice_.pick(
+        std::array{"", "", "", "", "", "_Pragma(\"unroll\") ", "_Pragma(\"unroll 2\") ", "_Pragma(\"nounroll\") "});
+    const unsigned shape = dice_.below(6);
+    const std::array<std::string, 6> heads = {
+        "for (int {0} = 0; {0} < {1}; {0}++) {{", "for (int {0} = 0, e{0} = {1}; {0} != e{0}; ++{0}) {{",
+        "for (int {0} = {1}; {0} > 0; {0}--) {{", "for (int {0} = 1; {0} <= {1}; {0} += 2) {{",
+        "for (int {0} = {1}; {0}-- > 0;) {{",     "for (int {0} = 0, g{0} = 1; g{0}; g{0} = ++{0} < {1}) {{"};
+    line("{}{}", hint, fmt::format(fmt::runtime(heads[shape]), counter, bound));
+    nested([&] {
+      here_.repeats *= most;
+      here_.may_break = !is_uniform;
+      here_.is_uniform = is_uniform;
+      names_.counters.push_back(counter);
+      names_.scalars.push_back({counter, {32, true}, false});
+      statements(dice_.between(1, 4));
+    });
+    line("}}");
+  }
+
+  void select_case() {
+    const unsigned spacing = dice_.pick(std::array{1U, 1U, 3U});
+    const unsigned cases = dice_.between(2, 5);
+    line("switch ({}) {{", expressions_.index(spacing * cases + 1, 2));
+    for (unsigned number = 0; number < cases; ++number) {
+      line("{}: {{", number == 1 && dice_.percent(50) ? "default" : fmt::format("case {}", number * spacing));
+      block(2);
+      line("}}{}", dice_.percent(70) ? " break;" : "");
+    }
+    line("}}");
+  }
+
+  /// Labelled blocks that jump among themselves while their fuel lasts. Entering at several makes loops irreducible.
+  void tangle() {
+    const std::string stem = fresh("L");
+    const unsigned labels = dice_.between(2, 4);
+    const unsigned fuel = dice_.between(1, 4);
+    const auto jump = [&] {
+      const std::string when = condition();
+      line("if ({0} && fuel{1}-- > 0) goto {1}_{2};", when, stem, dice_.below(labels));
+    };
+    line("int fuel{} = {};", stem, fuel);
+    jump();
+    const unsigned repeats = std::exchange(here_.repeats, here_.repeats * fuel);
+    for (unsigned label = 0; label < labels; ++label) {
+      line("{}_{}: {{", stem, label);
+      nested([&] {
+        here_.is_uniform = false;
+        statements(dice_.between(1, 2));
+        jump();
+      });
+      line("}}");
+    }
+    here_.repeats = repeats;
+  }
+
+  // Functions.
+
+  void body(unsigned count) {
+    cost_ = 0;
+    line("ulong h = 1;");
+    for (unsigned scalars = dice_.between(2, 4); scalars > 0; --scalars) declare_scalar();
+    for (unsigned others = dice_.below(4); others > 0; --others) declare();
+    statements(count);
+    for (const ScalarName& scalar : names_.scalars) {
+      if (scalar.is_writable && dice_.percent(70)) hash_in(scalar.text);
+    }
+    for (const ArrayName& array : names_.arrays) {
+      if (array.is_writable) hash_in(expressions_.element(array, 1));
+    }
+  }
+
+  /// Adds random parameters to a helper and to the names, and returns their declarations.
+  std::vector<std::string> add_parameters(Helper& helper) {
+    std::vector<std::string> declarations;
+    for (unsigned count = dice_.between(1, 3); count > 0; --count) {
+      const ScalarName& scalar = names_.scalars.emplace_back(ScalarName{fresh("x"), expressions_.any_type()});
+      helper.scalars.push_back(scalar.type);
+      declarations.push_back(scalar.type.name() + " " + scalar.text);
+    }
+    const std::string_view space = any_space();
+    for (unsigned count = dice_.below(3); count > 0; --count) {
+      const ArrayName& array = names_.arrays.emplace_back(ArrayName{fresh("p"), uint_type, pointer_reach, space});
+      helper.pointers.push_back(space);
+      declarations.push_back(fmt::format("{} uint *{}", space, array.text));
+    }
+    helper.takes_struct = dice_.percent(25);
+    helper.takes_struct_pointer = dice_.percent(25);
+    helper.returns_struct = helper.takes_struct && dice_.percent(50);
+    if (helper.takes_struct) {
+      declarations.emplace_back("S given");
+      name_struct("given");
+    }
+    if (helper.takes_struct_pointer) {
+      declarations.emplace_back("S *pointed");
+      name_struct("(*pointed)");
+    }
+    return declarations;
+  }
+
+  void define_helper() {
+    const Names outside = names_;
+    Helper helper{fresh("f")};
+    const std::vector<std::string> parameters = add_parameters(helper);
+    line("{}{} {}({}) {{",
+         dice_.pick(
+             std::array{"", "static ", "static ", "__attribute__((noinline)) ", "__attribute__((noinline)) static "}),
+         helper.returns_struct ? "S" : "ulong", helper.name, fmt::join(parameters, ", "));
+    const std::string_view exit = helper.returns_struct ? "{ given.d[0] = h; return given; }" : "return h;";
+    nested([&] {
+      here_.early_exit = exit;
+      body(dice_.between(1, 5));
+    });
+    line("{} }}", exit);
+    helper.cost = cost_;
+    helpers_.push_back(helper);
+    names_ = outside;
+  }
+
+  void define_kernel() {
+    const std::string_view qualifier = dice_.percent(50) ? "restrict " : "";
+    line(
+        "kernel void test(global ulong *{0}out, global uint *{0}rows, global const uint *{0}in, "
+        "global const long *{0}wide, global uint *totals, int n, ulong big) {{",
+        qualifier);
+    line("local uint tile[{}];", block_size * row_size);
+    line("size_t id = get_global_id(0); uint lane = get_local_id(0), x = in[id % {0}]; long y = wide[id % {0}];",
+         input_size);
+    line("global uint *row = rows + id * {0}; local uint *near = tile + lane * {0};", row_size);
+    line("for (int i = 0; i < {}; i++) near[i] = row[i] ^ i;", row_size);
+    names_.scalars = {{"id", {64, false}, false},  {"lane", uint_type, false}, {"n", {32, true}, false},
+                      {"big", {64, false}, false}, {"x", uint_type},           {"y", {64, true}}};
+    names_.arrays.insert(names_.arrays.end(), {{"row", uint_type, row_size, "global"},
+                                               {"near", uint_type, row_size, "local"},
+                                               {"in", uint_type, input_size, "global", false},
+                                               {"wide", {64, true}, input_size, "global", false}});
+    is_in_kernel_ = true;
+    nested([&] {
+      here_.is_uniform = dice_.percent(60);
+      if (!here_.is_uniform) here_.early_exit = "{ out[id] = h; return; }";
+      body(dice_.between(3, 12));
+    });
+    line("out[id] = h; }}");
+  }
+
+  Dice& dice_;
+  Names names_;
+  Expressions expressions_;
+  Surroundings here_;
+  std::array<Integer, 3> fields_;
+  std::vector<Helper> helpers_;
+  std::string text_;
+  unsigned serial_ = 0;
+  unsigned cost_ = 0;
+  bool is_in_kernel_ = false;
+};
+
+template <typename Element>
+Buffer random_buffer(Dice& dice, size_t count) {
+  return {.initial = to_bytes(generate<Element>(count, [&](size_t) { return dice.interesting(8 * sizeof(Element)); })),
+          .element_size = sizeof(Element)};
+}
+
+}  // namespace
+
+RandomKernel random_kernel(uint64_t seed) {
+  constexpr unsigned threads = grid_size * block_size;
+  Dice dice(seed);
+  return {Generator(dice).module(),
+          {.grid = {grid_size}, .block = {block_size}, .instruction_limit = 20'000'000},
+          {random_buffer<uint64_t>(dice, threads), random_buffer<uint32_t>(dice, threads * row_size),
+           random_buffer<uint32_t>(dice, input_size), random_buffer<uint64_t>(dice, input_size),
+           random_buffer<uint32_t>(dice, 3), static_cast<int32_t>(dice.interesting(32)), dice.interesting(64)}};
+}
+
+}  // namespace heddle::test
