@@ -169,7 +169,8 @@ VariableId ModuleImporter::variable(const llvm::GlobalVariable& global) {
   if (!global.getValueType()->isSized()) unsupported("a variable of unknown size");
   result.name = result.linkage == Linkage::internal ? internal_name(global) : global.getName().str();
   result.size = global.isDeclaration() ? 0 : layout.getTypeAllocSize(global.getValueType()).getFixedValue();
-  result.alignment = import_alignment(layout.getValueOrABITypeAlignment(global.getAlign(), global.getValueType()));
+  // With no `align`, LLVM's passes assume the preferred alignment, which is 16 for anything large.
+  result.alignment = import_alignment(global.getAlign().value_or(layout.getPreferredAlign(&global)));
   result.is_read_only = global.isConstant() && global.hasDefinitiveInitializer() && result.space != Space::shared;
   names_.insert(result.name);
   if (!global.isDeclaration()) pending_variables_.push_back(&global);
