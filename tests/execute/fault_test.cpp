@@ -115,8 +115,10 @@ TEST(Faults, TrapsAndUnreachableCode) {
 }
 
 TEST(Faults, ACallToAFunctionThatIsNotDefined) {
-  EXPECT_TRUE(
-      contains(fault_of(ptx_kernel("call elsewhere;", ".extern .func elsewhere();"), 1), "call to 'elsewhere'"));
+  Kernels kernels = ptx_kernel("call elsewhere;", ".func elsewhere() { ret; }");
+  Module module = kernels.module(route::unoptimised);
+  module.functions[module.find_function("elsewhere")].blocks = {};
+  EXPECT_THROW(run_module(module, "k", {}, {scratch<int>(1)}), InputError);
 }
 
 TEST(Faults, TheInstructionLimitEndsAnEndlessLoop) {
