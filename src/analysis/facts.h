@@ -24,6 +24,8 @@ struct Facts {
   static Facts of_range(unsigned width, int64_t low, int64_t high);
   static Facts of_unsigned_range(unsigned width, uint64_t low, uint64_t high);
 
+  friend bool operator==(const Facts&, const Facts&) = default;
+
   [[nodiscard]] bool is_constant() const { return low == high; }
   /// The bits that may be 1.
   [[nodiscard]] uint64_t possible() const { return ~zeros & low_mask(width); }

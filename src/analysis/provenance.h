@@ -41,6 +41,8 @@ class Provenance {
   [[nodiscard]] bool escapes(Value root) const { return (states_[root] & escaped) != 0; }
   /// Whether an address points into a slot that only the function's own visible accesses can reach.
   [[nodiscard]] bool is_private(Value address) const { return slot(address) && !escapes(root(address)); }
+  /// Whether an address comes from a `restrict` parameter that does not escape.
+  [[nodiscard]] bool is_restricted(Value address) const { return root(address) && states_[root(address)] == is_restrict; }
 
   /// Whether the objects behind two addresses may be the same.
   [[nodiscard]] bool may_share_object(Value a, Value b) const;

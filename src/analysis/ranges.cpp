@@ -27,6 +27,15 @@ void FactScope::truncate_path(size_t depth) {
   path_.resize(depth);
 }
 
+void FactScope::weaken(Value value, const Facts& remaining) {
+  const Facts weaker = either(facts[value], remaining);
+  if (weaker == facts[value]) return;
+  facts[value] = weaker;
+  for (auto& [logged, earlier] : log_) {
+    if (logged == value) earlier = either(earlier, remaining);
+  }
+}
+
 void FactScope::leave_all() { truncate_path(0); }
 
 void FactScope::move_to(BlockId block) {

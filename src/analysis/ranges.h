@@ -24,6 +24,8 @@ class FactScope {
   [[nodiscard]] Facts derive(const Instruction& instruction) const {
     return derive_facts(module_, function_, instruction, facts);
   }
+  /// Takes back whatever has been concluded about a value that `remaining` does not support.
+  void weaken(Value value, const Facts& remaining);
   /// Forgets all that branches have taught, leaving what holds where each value is defined.
   void leave_all();
 

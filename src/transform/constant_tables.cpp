@@ -1,0 +1,241 @@
+// Reads a slot's contents from where they came from, when they are constants or unchanging memory.
+//
+// If every write to a byte of a slot gives it the same value, then a read finds either that value or an uninitialised
+// byte, wherever the writes are. So they can all go: constants become one read-only table, and copies of constant
+// memory or of a by-value parameter are read in place. With several sources, the offset selects among them.
+#include <algorithm>
+
+#include "analysis/provenance.h"
+#include "analysis/ranges.h"
+#include "transform/passes.h"
+#include "transform/rewrite.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t segment_limit = 8;
+constexpr uint32_t size_limit = 1 << 20;
+
+/// Unchanging memory in which the slot's byte `n` is at `base + shift + n`; with no base, the constant table.
+struct Source {
+  Value base;
+  int64_t shift = 0;
+
+  friend bool operator==(const Source&, const Source&) = default;
+};
+
+struct Segment {
+  uint32_t start;
+  Source source;
+};
+
+struct Contents {
+  struct Byte {
+    bool is_written = false;
+    uint8_t value = 0;
+    Source source;
+  };
+
+  bool is_rejected = false;
+  uint32_t widest_read = 0;
+  uint32_t least_read_alignment = UINT32_MAX;
+  std::vector<Byte> bytes;
+  std::vector<Segment> segments;
+};
+
+class TableExtraction {
+ public:
+  TableExtraction(Module& module, Function& function)
+      : module_(module), function_(function), provenance_(module, function), contents_(function.slots.size()), rewriter_(function) {}
+
+  bool run() {
+    for (const Block& block : function_.blocks) std::ranges::for_each(block.body, [&](Value value) { survey(value); });
+    bool any = false;
+    for (const SlotId slot : contents_.ids()) any |= form_segments(slot);
+    if (!any) return false;
+    facts_ = compute_ranges(module_, function_);
+    return rewriter_.run([&](Value instruction) { return rewrite(instruction); });
+  }
+
+ private:
+  /// Null unless the address is in a slot that is still a candidate.
+  Contents* candidate(Value address) {
+    if (address.index >= surveyed_ || !provenance_.is_private(address)) return nullptr;
+    Contents& contents = contents_[provenance_.slot(address)];
+    return contents.is_rejected ? nullptr : &contents;
+  }
+
+  void survey(Value instruction) {
+    const Op op = function_.op(instruction);
+    if (!is_simple_access(op) && !is_bulk_access(op)) return;
+    const Access access = function_[instruction].access();
+    if (op == Op::load || op == Op::copy || op == Op::copy_overlapping) {
+      const Value address = function_.operand(instruction, op == Op::load ? 0 : 1);
+      if (Contents* contents = candidate(address)) {
+        contents->is_rejected = !access.is_plain() || !is_chain(address);
+        contents->widest_read = std::max(contents->widest_read, op == Op::load ? access_size(function_, instruction) : UINT32_MAX);
+        contents->least_read_alignment = std::min(contents->least_read_alignment, op == Op::load ? access.alignment : 1);
+      }
+    }
+    if (Contents* contents = op != Op::load ? candidate(function_.operand(instruction, 0)) : nullptr) {
+      contents->is_rejected = !access.is_plain() || !note_write(*contents, instruction);
+    }
+  }
+
+  [[nodiscard]] bool is_chain(Value address) const {
+    while (function_.op(address) == Op::offset) address = function_.operand(address, 0);
+    return function_.op(address) == Op::slot_address;
+  }
+
+  bool note_write(Contents& contents, Value write) {
+    const SplitAddress place = split_address(function_, function_.operand(write, 0));
+    if (function_.op(place.base) != Op::slot_address) return false;
+    const uint32_t slot_size = function_.slots[provenance_.slot(place.base)].size;
+    const Op op = function_.op(write);
+    if (op != Op::store && (!is_bulk_access(op) || !function_.is_constant(function_.operand(write, 2)))) return false;
+    const uint64_t size = op == Op::store ? access_size(function_, write) : function_.bits(function_.operand(write, 2));
+    if (slot_size > size_limit || place.offset < 0 || size > slot_size || place.offset + size > slot_size) return false;
+
+    for (uint32_t index = 0; index < size; ++index) {
+      const int64_t position = place.offset + index;
+      const std::optional<Contents::Byte> byte = written_byte(write, index, position);
+      if (!byte) return false;
+      contents.bytes.resize(slot_size);
+      Contents::Byte& known = contents.bytes[position];
+      if (known.is_written && (known.value != byte->value || known.source != byte->source)) return false;
+      known = *byte;
+    }
+    return true;
+  }
+
+  /// The byte that a write puts `index` bytes after its address, which is at `position` in the slot.
+  [[nodiscard]] std::optional<Contents::Byte> written_byte(Value write, uint32_t index, int64_t position) const {
+    const Op op = function_.op(write);
+    if (op == Op::copy || op == Op::copy_overlapping) return byte_at(function_.operand(write, 1), index, position, false);
+    const uint32_t size = size_of(function_.type(function_.operand(write, 1)));
+    const Value value = function_.operand(write, op == Op::fill ? 1 : 1 + index / size);
+    if (function_.is_constant(value)) {
+      return Contents::Byte{.is_written = true, .value = static_cast<uint8_t>(function_.bits(value) >> 8 * (index % size))};
+    }
+    const Value load = function_.op(value) == Op::result ? function_.operand(value, 0) : value;
+    if (op == Op::fill || !is_invariant_load(function_, load)) return {};
+    return byte_at(function_.operand(load, 0), (value.index - load.index) * size + index % size, position, true);
+  }
+
+  [[nodiscard]] std::optional<Contents::Byte> byte_at(Value address, uint32_t index, int64_t position, bool is_invariant) const {
+    const SplitAddress from = split_address(function_, address);
+    const auto at = static_cast<uint64_t>(from.offset + index);
+    if (function_.op(from.base) == Op::address_of) {
+      const Variable& variable = module_.variables[VariableId(function_[from.base].immediate())];
+      if (variable.is_read_only && variable.relocations.empty()) {
+        return Contents::Byte{.is_written = true, .value = at < variable.initial_bytes.size() ? variable.initial_bytes[at] : uint8_t{0}};
+      }
+    }
+    const Space space = space_of(function_.type(address));
+    const bool never_changes = is_invariant || space == Space::constant || space == Space::parameter;
+    // A root is available everywhere in the function.
+    if (!never_changes || provenance_.root(from.base) != from.base || provenance_.slot(from.base)) return {};
+    return Contents::Byte{.is_written = true, .source = {.base = from.base, .shift = static_cast<int64_t>(at) - position}};
+  }
+
+  [[nodiscard]] Type type_of(const Source& source) const {
+    return source.base ? function_.type(source.base) : Type::global_address;
+  }
+
+  bool form_segments(SlotId slot) {
+    Contents& contents = contents_[slot];
+    for (uint32_t position = 0; position < contents.bytes.size() && !contents.is_rejected; ++position) {
+      const Contents::Byte& byte = contents.bytes[position];
+      if (!byte.is_written || (!contents.segments.empty() && contents.segments.back().source == byte.source)) continue;
+      // No read may straddle two segments.
+      const bool is_seam = position % std::max(contents.widest_read, 1U) == 0 && contents.least_read_alignment >= contents.widest_read &&
+                           function_.slots[slot].alignment >= contents.widest_read;
+      contents.is_rejected = !contents.segments.empty() && (!is_seam || contents.segments.size() == segment_limit ||
+                              type_of(byte.source) != type_of(contents.segments[0].source) || type_of(byte.source) == Type::parameter_address);
+      contents.segments.push_back({.start = position, .source = byte.source});
+    }
+    contents.is_rejected |= contents.segments.empty() || contents.widest_read == 0 || has_unbacked_bytes(contents);
+    if (contents.is_rejected) return false;
+    for (Segment& segment : contents.segments) {
+      if (!segment.source.base) segment.source.base = function_.address_of(table_for(slot), Space::global);
+    }
+    return true;
+  }
+
+  /// Reading an uninitialised byte is harmless in a slot, but not outside the object that replaces it.
+  static bool has_unbacked_bytes(const Contents& contents) {
+    const bool is_table = contents.segments.size() == 1 && !contents.segments[0].source.base;
+    return !is_table && !std::ranges::all_of(contents.bytes, &Contents::Byte::is_written);
+  }
+
+  VariableId table_for(SlotId slot) {
+    constexpr uint32_t widest_access = 16;
+    Variable table{.size = function_.slots[slot].size, .alignment = std::max(function_.slots[slot].alignment, widest_access), .is_read_only = true};
+    for (const Contents::Byte& byte : contents_[slot].bytes) table.initial_bytes.push_back(byte.value);
+    const auto same = std::ranges::find_if(module_.variables, [&](const Variable& other) {
+      return other.is_read_only && other.space == Space::global && other.relocations.empty() && other.size == table.size &&
+             other.alignment >= table.alignment && other.initial_bytes == table.initial_bytes;
+    });
+    if (same != module_.variables.end()) return VariableId(same - module_.variables.begin());
+    for (size_t number = module_.variables.size(); table.name.empty(); ++number) {
+      const std::string name = "__heddle_table" + std::to_string(number);
+      if (std::ranges::find(module_.variables, name, &Variable::name) == module_.variables.end()) table.name = name;
+    }
+    return module_.variables.add(std::move(table));
+  }
+
+  bool rewrite(Value instruction) {
+    const Op op = function_.op(instruction);
+    if (!is_simple_access(op) && !is_bulk_access(op)) return false;
+    if (op != Op::load && candidate(function_.operand(instruction, 0)) != nullptr) return true;
+    const size_t position = is_bulk_access(op) ? 1 : 0;
+    const Contents* contents = candidate(function_.operand(instruction, position));
+    if (contents == nullptr) return false;
+
+    const Value address = redirected(function_.operand(instruction, position), contents->segments);
+    function_.operands(instruction)[position] = address;
+    Access access = function_[instruction].access();
+    uint32_t& alignment = op == Op::load ? access.alignment : access.source_alignment;
+    for (const Segment& segment : contents->segments) {
+      alignment = alignment_after(alignment, facts_[segment.source.base].possible() | segment.source.shift);
+    }
+    access.is_invariant = op == Op::load && function_.type(address) == Type::global_address;
+    function_[instruction].set_immediate(access.encode());
+    return false;
+  }
+
+  Value redirected(Value address, const std::vector<Segment>& segments) {
+    const SplitAddress split = split_address(function_, address);
+    Value index = rewriter_.b64(0);
+    uint64_t possible = 0;
+    for (Value link = split.base; function_.op(link) == Op::offset; link = function_.operand(link, 0)) {
+      index = rewriter_.binary(Op::add, index, function_.operand(link, 1));
+      possible |= facts_[function_.operand(link, 1)].possible();
+    }
+    // Rounding the bounds to the index's stride lets all the reads of one row share their tests.
+    const uint64_t stride = alignment_after(size_limit, possible);
+    Value base;
+    for (const Segment& segment : segments) {
+      const Value start = rewriter_.offset(segment.source.base, segment.source.shift);
+      const uint64_t bound = (segment.start - split.offset + stride - 1) & ~(stride - 1);
+      base = base ? rewriter_.select(rewriter_.with_constant(Op::lt_s, index, bound), base, start) : start;
+    }
+    return rewriter_.offset(rewriter_.binary(Op::offset, base, index), split.offset);
+  }
+
+  Module& module_;
+  Function& function_;
+  size_t surveyed_ = function_.value_count();
+  Provenance provenance_;
+  IdVector<SlotId, Contents> contents_;
+  FactTable facts_;
+  Rewriter rewriter_;
+};
+
+}  // namespace
+
+bool extract_constant_tables(Module& module, Function& function) {
+  return !function.slots.empty() && TableExtraction(module, function).run();
+}
+
+}  // namespace heddle

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/function.h"
+
+namespace heddle {
+
+/// Removes the instructions and block parameters that no effect depends on, and parameters that only ever receive one
+/// value.
+void remove_dead_code(Function& function);
+
+}  // namespace heddle

@@ -1,0 +1,39 @@
+// Every pass. Each takes and leaves a function in normal form, and returns whether it changed it.
+#pragma once
+
+#include "ir/module.h"
+
+namespace heddle {
+
+// Optimisations. Most leave tidying up to `simplify`.
+bool simplify(Module& module, Function& function);
+bool inline_calls(Module& module, Function& function);
+bool expand_small_copies(Module& module, Function& function);
+bool promote_slots(Module& module, Function& function);
+bool extract_constant_tables(Module& module, Function& function);
+bool infer_address_spaces(Module& module, Function& function);
+bool thread_jumps(Module& module, Function& function);
+bool convert_ifs(Module& module, Function& function);
+bool convert_divergent_ifs(Module& module, Function& function);
+bool unroll_loops(Module& module, Function& function);
+bool unroll_loops_by_factor(Module& module, Function& function);
+bool rotate_loops(Module& module, Function& function);
+bool remove_dead_loops(Module& module, Function& function);
+bool hoist_invariants(Module& module, Function& function);
+bool forward_memory(Module& module, Function& function);
+bool remove_dead_stores(Module& module, Function& function);
+bool mark_invariant_loads(Module& module, Function& function);
+bool recognise_permutes(Module& module, Function& function);
+bool reduce_divisions(Module& module, Function& function);
+bool bypass_wide_division(Module& module, Function& function);
+bool align_slots(Module& module, Function& function);
+bool merge_accesses(Module& module, Function& function);
+bool sink_instructions(Module& module, Function& function);
+
+// Legalisation: see `run_pipeline`.
+bool expand_copies(Module& module, Function& function);
+bool legalise_accesses(Module& module, Function& function);
+bool legalise_arithmetic(Module& module, Function& function);
+bool remove_freezes(Module& module, Function& function);
+
+}  // namespace heddle

@@ -1,0 +1,62 @@
+// Turns a loop that tests at its top into a guarded loop that tests at its bottom, by copying the header in front of it.
+// An iteration then takes one branch instead of two, and the body is certain to run, so loads can be hoisted from it.
+#include <algorithm>
+
+#include "analysis/control_flow.h"
+#include "analysis/cost.h"
+#include "transform/clone.h"
+#include "transform/normalise.h"
+#include "transform/passes.h"
+#include "transform/ssa.h"
+
+namespace heddle {
+namespace {
+
+constexpr uint32_t header_cost_limit = 12;
+
+/// The block that starts the body of a loop that is worth rotating; otherwise invalid.
+BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Loops& loops, const Predecessors& predecessors) {
+  const auto stays = [&](const Edge& edge) { return loop.blocks.contains(edge.target); };
+  const Block& header = function.blocks[loop.header()];
+  const auto edges = header.terminator.edges();
+  if (std::ranges::all_of(edges, stays) || block_cost(function, loop.header()) > header_cost_limit) return {};
+  if (std::ranges::any_of(header.body, [&](Value value) { return has(function.op(value), trait::convergent); })) return {};
+  const BlockId latch = predecessors[loop.header()].back().source;
+  if (!std::ranges::all_of(function.blocks[latch].terminator.edges(), stays)) return {};
+  const BlockId body = std::ranges::find_if(edges, stays)->target;
+  return loops.is_header(body) ? BlockId() : body;
+}
+
+}  // namespace
+
+bool rotate_loops(Module& /*module*/, Function& function) {
+  const Loops loops(function);
+  if (loops.size() == 0) return false;
+  const Predecessors predecessors = predecessors_of(function);
+  IdVector<BlockId, RegionId> regions(function.blocks.size());
+  std::vector<BlockId> headers;
+  // Latest first: a header's exit may enter a later loop, and is copied after it has been redirected.
+  for (size_t index = loops.size(); index-- > 0;) {
+    const Loop& loop = loops[LoopId(index)];
+    const BlockId body = body_to_rotate_to(function, loop, loops, predecessors);
+    if (!body) continue;
+    function.blocks[body].unroll = std::exchange(function.blocks[loop.header()].unroll, unroll::unspecified);
+    regions[loop.header()] = RegionId(index);
+    headers.push_back(loop.header());
+  }
+  if (headers.empty()) return false;
+
+  demote_escaping_values(function, regions);
+  Cloner cloner(function);
+  for (const BlockId header : headers) {
+    const BlockId guard = cloner.copy_blocks({header, header.plus(1)});
+    for (const EdgeId edge : predecessors[header]) {
+      if (edge.source < header) edge_at(function, edge).target = guard;
+    }
+  }
+  normalise_control_flow(function);
+  construct_ssa(function);
+  return true;
+}
+
+}  // namespace heddle

@@ -1,0 +1,165 @@
+// Unrolls loops with a known trip count completely, and others by the factor that the source asks for.
+//
+// Complete unrolling peels as many iterations as are predicted and leaves the loop behind them, where simplification
+// finds it unreachable. So a wrong prediction costs size but never correctness.
+#include <algorithm>
+
+#include "analysis/cost.h"
+#include "analysis/provenance.h"
+#include "analysis/trip_count.h"
+#include "transform/clone.h"
+#include "transform/normalise.h"
+#include "transform/passes.h"
+#include "transform/ssa.h"
+
+namespace heddle {
+namespace {
+
+// The most that a loop may cost once it is unrolled.
+constexpr uint64_t ordinary_budget = 200;
+constexpr uint64_t promotion_budget = 4000;  ///< When that may take a slot out of local memory.
+constexpr uint64_t requested_budget = 1 << 20;
+constexpr uint64_t growth_budget = 1 << 21;  ///< For all of a function's loops at once.
+
+struct Plan {
+  IdRange<BlockId> blocks;
+  uint32_t copies = 0;
+  bool is_complete = false;
+};
+
+void redirect(Function& function, IdRange<BlockId> sources, BlockId from, BlockId to) {
+  for (const BlockId block : sources) {
+    for (Edge& edge : function.blocks[block].terminator.edges()) {
+      if (edge.target == from) edge.target = to;
+    }
+  }
+}
+
+/// The copies run first, one after the other, and then the original.
+void copy_iterations(Function& function, Cloner& cloner, const Plan& plan, std::span<const EdgeId> incoming) {
+  const BlockId header = plan.blocks.first;
+  function.blocks[header].unroll = unroll::never;
+  const BlockId first(function.blocks.size());
+  for (uint32_t count = 1; count <= plan.copies; ++count) {
+    const BlockId copy = cloner.copy_blocks(plan.blocks);
+    const BlockId after = copy.plus(plan.blocks.size());
+    redirect(function, {copy, after}, copy, count == plan.copies ? header : after);
+  }
+  for (const EdgeId edge : incoming) {
+    if (!plan.is_complete || !plan.blocks.contains(edge.source)) edge_at(function, edge).target = first;
+  }
+}
+
+bool apply(Function& function, const std::vector<Plan>& plans) {
+  if (plans.empty()) return false;
+  IdVector<BlockId, RegionId> regions(function.blocks.size());
+  for (const Plan& plan : plans) {
+    for (const BlockId block : plan.blocks) regions[block] = RegionId(plan.blocks.first.index);
+  }
+  demote_escaping_values(function, regions);
+  const Predecessors predecessors = predecessors_of(function);
+  Cloner cloner(function);
+  // Plans are latest first: a loop's exits may enter a later one, and are copied after they have been redirected.
+  for (const Plan& plan : plans) copy_iterations(function, cloner, plan, predecessors[plan.blocks.first]);
+  normalise_control_flow(function);
+  construct_ssa(function);
+  return true;
+}
+
+uint64_t loop_cost(const Function& function, const Loop& loop) {
+  uint64_t cost = 1;
+  for (const BlockId block : loop.blocks) cost += block_cost(function, block);
+  return cost;
+}
+
+class Planner {
+ public:
+  Planner(const Module& module, const Function& function, const Loops& loops)
+      : function_(function), loops_(loops), counter_(function, loops), provenance_(module, function), follows_counter_(function.value_count()) {}
+
+  /// Inner loops go first; a loop around one that is unrolled is judged in the next round.
+  std::vector<Plan> run() {
+    std::vector<Plan> plans;
+    for (size_t index = loops_.size(); index-- > 0;) {
+      const LoopId id(index);
+      const Loop& loop = loops_[id];
+      if (!plans.empty() && loop.blocks.contains(plans.back().blocks.first)) continue;
+      if (const auto trips = trips_worth_unrolling(id)) plans.push_back({.blocks = loop.blocks, .copies = *trips, .is_complete = true});
+    }
+    return plans;
+  }
+
+ private:
+  std::optional<uint32_t> trips_worth_unrolling(LoopId id) {
+    const Loop& loop = loops_[id];
+    const uint32_t request = function_.blocks[loop.header()].unroll;
+    if (request == unroll::never) return {};
+    const uint64_t cost = loop_cost(function_, loop);
+    uint64_t budget = requested_budget;
+    if (request == unroll::unspecified) budget = indexes_slot(id) ? promotion_budget : loop.is_innermost ? ordinary_budget : 0;
+    // The last run of a header that tests first is not an iteration.
+    uint64_t limit = std::max<uint64_t>(std::min(budget, growth_left_) / cost, 1) + (tests_first(loop) ? 1 : 0);
+    if (request != unroll::unspecified) limit = std::min<uint64_t>(limit, uint64_t{request} + 1);
+    const auto trips = counter_.predict(loop, limit);
+    if (trips) growth_left_ -= std::min(growth_left_, *trips * cost);
+    return trips;
+  }
+
+  [[nodiscard]] bool tests_first(const Loop& loop) const {
+    return loop.blocks.size() > 1 && std::ranges::any_of(function_.blocks[loop.header()].terminator.edges(),
+                                                         [&](const Edge& edge) { return !loop.blocks.contains(edge.target); });
+  }
+
+  /// Whether the loop accesses a slot at an address that only its counters, and those of loops around it, move.
+  bool indexes_slot(LoopId id) {
+    const auto is_fixed = [&](Value value) { return function_.is_leaf(value) || follows_counter_[value] == id; };
+    for (LoopId outer = id; outer; outer = loops_[outer].parent) {
+      for (const Value parameter : function_.blocks[loops_[outer].header()].parameters) {
+        if (counter_.starts_fixed(loops_[outer], parameter)) follows_counter_[parameter] = id;
+      }
+    }
+    for (const BlockId block : loops_[id].blocks) {
+      if (loops_.is_header(block)) {
+        for (const Value parameter : function_.blocks[block].parameters) {
+          if (counter_.starts_fixed(loops_[loops_.around(block)], parameter) || loops_.around(block) != id) follows_counter_[parameter] = id;
+        }
+      }
+      for (const Value value : function_.blocks[block].body) {
+        const Op op = function_.op(value);
+        if (has(op, trait::evaluable) && std::ranges::all_of(function_.operands(value), is_fixed)) follows_counter_[value] = id;
+        if (!is_simple_access(op)) continue;
+        const Value base = split_address(function_, function_.operand(value, 0)).base;
+        if (provenance_.is_private(base) && follows_counter_[base] == id) return true;
+      }
+    }
+    return false;
+  }
+
+  const Function& function_;
+  const Loops& loops_;
+  TripCounter counter_;
+  Provenance provenance_;
+  IdVector<Value, LoopId> follows_counter_;
+  uint64_t growth_left_ = growth_budget;
+};
+
+}  // namespace
+
+bool unroll_loops(Module& module, Function& function) {
+  const Loops loops(function);
+  return loops.size() != 0 && apply(function, Planner(module, function, loops).run());
+}
+
+bool unroll_loops_by_factor(Module& /*module*/, Function& function) {
+  const Loops loops(function);
+  std::vector<Plan> plans;
+  for (size_t index = loops.size(); index-- > 0;) {
+    const Loop& loop = loops[LoopId(index)];
+    const uint32_t factor = function.blocks[loop.header()].unroll;
+    if (factor <= unroll::never || factor == unroll::fully || !loop.is_innermost) continue;
+    if (factor * loop_cost(function, loop) <= requested_budget) plans.push_back({.blocks = loop.blocks, .copies = factor - 1});
+  }
+  return apply(function, plans);
+}
+
+}  // namespace heddle
