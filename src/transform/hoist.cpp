@@ -3,6 +3,7 @@
 // What is hoisted stays in a register throughout the loop. So once a loop is short of registers, only work that is
 // expensive, or that frees as many registers as it takes, still leaves it.
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "analysis/cost.h"
@@ -27,8 +28,10 @@ void add_preheaders(Function& function) {
     if (incoming.empty() || incoming.back().source < header) continue;
     if (incoming[1].source >= header && function.blocks[incoming[0].source].terminator.kind == Exit::jump) continue;
     const BlockId preheader = function.add_block();
-    for (const Value parameter : function.blocks[header].parameters) function.add_parameter(preheader, function.type(parameter));
-    function.blocks[preheader].terminator = {.kind = Exit::jump, .edge_storage = {Edge{header, function.blocks[preheader].parameters}}};
+    for (const Value parameter : function.blocks[header].parameters)
+      function.add_parameter(preheader, function.type(parameter));
+    function.blocks[preheader].terminator = {.kind = Exit::jump,
+                                             .edge_storage = {Edge{header, function.blocks[preheader].parameters}}};
     for (const EdgeId edge : incoming) {
       if (edge.source < header) edge_at(function, edge).target = preheader;
     }
@@ -66,15 +69,19 @@ class Hoisting {
  private:
   [[nodiscard]] const Loop& loop() const { return loops_[loop_]; }
 
-  [[nodiscard]] Value owner(Value value) const { return function_.op(value) == Op::result ? function_.operand(value, 0) : value; }
+  [[nodiscard]] Value owner(Value value) const {
+    return function_.op(value) == Op::result ? function_.operand(value, 0) : value;
+  }
 
   /// Only blocks that every iteration reaches are searched: elsewhere, hoisting may add work.
   void find_candidates() {
     candidates_.clear();
     bool is_certain = true;  // That the first iteration gets this far, so that a load cannot add a fault.
     for (const BlockId block : loop().blocks) {
-      const bool always_runs = loops_.around(block) == loop_ && dominators_.dominates(block, predecessors_[loop().header()].back().source);
-      for (const Value instruction : always_runs ? std::span<const Value>(function_.blocks[block].body) : std::span<const Value>()) {
+      const bool always_runs =
+          loops_.around(block) == loop_ && dominators_.dominates(block, predecessors_[loop().header()].back().source);
+      for (const Value instruction :
+           always_runs ? std::span<const Value>(function_.blocks[block].body) : std::span<const Value>()) {
         is_certain = is_certain && function_.op(instruction) != Op::call;
         if (can_hoist(instruction, is_certain)) add_candidate(instruction);
       }
@@ -85,7 +92,9 @@ class Hoisting {
   }
 
   [[nodiscard]] bool can_hoist(Value instruction, bool is_certain) const {
-    const auto is_invariant = [&](Value value) { return !loop().blocks.contains(homes_[value]) || candidate_in_[owner(value)] == loop_; };
+    const auto is_invariant = [&](Value value) {
+      return !loop().blocks.contains(homes_[value]) || candidate_in_[owner(value)] == loop_;
+    };
     if (!std::ranges::all_of(function_.operands(instruction), is_invariant)) return false;
     if (has(function_.op(instruction), trait::movable)) return true;
     return is_certain && is_plain(function_, instruction, Op::load) &&
@@ -96,7 +105,8 @@ class Hoisting {
   void add_candidate(Value instruction) {
     candidate_in_[instruction] = loop_;
     candidates_.push_back(instruction);
-    const bool is_far_load = function_.op(instruction) == Op::load && function_.type(function_.operand(instruction, 0)) == Type::global_address;
+    const bool is_far_load = function_.op(instruction) == Op::load &&
+                             function_.type(function_.operand(instruction, 0)) == Type::global_address;
     work_[instruction] = is_far_load ? expensive / 2 : instruction_cost(function_, instruction);
     for (const Value operand : function_.operands(instruction)) {
       if (candidate_in_[operand] == loop_ && uses_[operand] == 1) work_[instruction] += work_[operand];
@@ -120,7 +130,9 @@ class Hoisting {
   }
 
   bool move_wanted() {
-    const auto stays = [&](Value instruction) { return candidate_in_[instruction] != loop_ || wanted_in_[instruction] != loop_; };
+    const auto stays = [&](Value instruction) {
+      return candidate_in_[instruction] != loop_ || wanted_in_[instruction] != loop_;
+    };
     std::erase_if(candidates_, stays);
     if (candidates_.empty()) return false;
     const BlockId preheader = predecessors_[loop().header()][0].source;
