@@ -6,6 +6,7 @@
 //   $k $d $q      a constant; one that is safe to divide by; a power of two less one
 //   $w $n $m      T's width; a number from 1 to $w - 1, the same each time; $w - $n
 //   $< $&         any comparison; any bitwise operator
+//   $2 $4 $8      an `int` below that number
 //   $v $N         in a vector's pattern, any such vector; its size
 
 #include "random/expressions.h"
@@ -326,6 +327,9 @@ std::string Expressions::placeholder(char letter, const Bindings& bindings) {
     case 'm': return std::to_string(type.width - bindings.amount);
     case '<': return std::string(dice_.pick(comparisons));
     case '&': return std::string(dice_.pick(bitwise_operators));
+    case '2':
+    case '4':
+    case '8': return fmt::format("(int)({})", index(letter - '0', 1));
     case 'v': return vector(type, bindings.vector_size, bindings.depth);
     default: return std::to_string(bindings.vector_size);
   }

@@ -82,12 +82,13 @@ class Expressions {
   std::string index(unsigned size, unsigned depth);
   std::string element(const ArrayName& array, unsigned depth);
   std::string vector(Integer type, unsigned size, unsigned depth);
+  /// Fills in a pattern's placeholders.
+  std::string expand(std::string_view pattern, Integer type, unsigned depth, unsigned vector_size = 0);
 
  private:
   struct Bindings;
 
   std::string leaf(Integer type, unsigned depth);
-  std::string expand(std::string_view pattern, Integer type, unsigned depth, unsigned vector_size = 0);
   std::string placeholder(char letter, const Bindings& bindings);
 
   Dice& dice_;

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "random/expressions.h"
+#include "random/idioms.h"
 
 namespace heddle::test {
 namespace {
@@ -56,6 +57,17 @@ class Generator {
     return text_;
   }
 
+  [[nodiscard]] size_t struct_size() const {
+    size_t size = 0;
+    size_t alignment = 1;
+    for (const auto& [type, count] :
+         {std::pair(fields_[0], 1U), {fields_[1], 3}, {fields_[2], 1}, {uint_type, pointer_reach}}) {
+      size = align_up(size, type.width / 8) + count * type.width / 8;
+      alignment = std::max<size_t>(alignment, type.width / 8);
+    }
+    return align_up(size, alignment);
+  }
+
  private:
   template <typename... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
@@ -63,9 +75,9 @@ class Generator {
   }
 
   std::string fresh(std::string_view stem) { return fmt::format("{}{}", stem, serial_++); }
-  std::string value(Integer type) { return expressions_.value(type, dice_.between(1, 3)); }
+  std::string value(Integer type) { return expressions_.value(type, dice_.between(0, deepest_)); }
   std::string any_value() { return value(expressions_.any_type()); }
-  std::string condition() { return expressions_.condition(dice_.below(3)); }
+  std::string condition() { return expressions_.condition(dice_.below(deepest_)); }
 
   /// Writes what `fill` does one level in, and forgets what it declares.
   template <typename Filler>
@@ -85,20 +97,22 @@ class Generator {
     });
   }
 
+  /// Each kernel favours a few kinds of statement, which then meet each other more often than they would by chance.
   void statements(unsigned count) {
     using Writer = void (Generator::*)();
     static constexpr auto simple = std::to_array<Writer>(
-        {&Generator::assign, &Generator::assign, &Generator::assign, &Generator::assign_element,
-         &Generator::assign_element, &Generator::assign_element, &Generator::hash, &Generator::hash,
-         &Generator::declare, &Generator::declare, &Generator::assign_vector, &Generator::copy_struct, &Generator::call,
-         &Generator::call, &Generator::leave, &Generator::communicate, &Generator::walk_pointer, &Generator::swap});
+        {&Generator::assign, &Generator::assign, &Generator::assign_element, &Generator::assign_element,
+         &Generator::hash, &Generator::declare, &Generator::assign_vector, &Generator::copy_struct, &Generator::call,
+         &Generator::leave, &Generator::communicate, &Generator::walk_pointer, &Generator::swap, &Generator::idiom,
+         &Generator::idiom});
     static constexpr auto compound =
-        std::to_array<Writer>({&Generator::choose, &Generator::choose, &Generator::choose, &Generator::loop,
-                               &Generator::loop, &Generator::loop, &Generator::select_case, &Generator::tangle});
+        std::to_array<Writer>({&Generator::choose, &Generator::choose, &Generator::loop, &Generator::loop,
+                               &Generator::select_case, &Generator::tangle});
     for (; count > 0; --count) {
       cost_ += here_.repeats;
       const bool nests = here_.indent < 5 && cost_ < largest_cost && dice_.percent(45 - 7 * here_.indent);
-      (this->*(nests ? dice_.pick(compound) : dice_.pick(simple)))();
+      const uint64_t kind = dice_.percent(50) ? dice_.pick(favourites_) : dice_.bits();
+      (this->*(nests ? compound[kind % compound.size()] : simple[kind % simple.size()]))();
     }
   }
 
@@ -279,6 +293,21 @@ class Generator {
     const std::string count = expressions_.index(pointer_reach + 1, 1);
     line("for ({} uint *q = {}, *end = q + ({}); q {} end; q++) {{ uint t = {}; h += *q; *q = t; }}", space, start,
          count, dice_.pick(std::array{"<", "!="}), value(uint_type));
+  }
+
+  void idiom() {
+    const std::string_view pattern =
+        is_in_kernel_ && dice_.percent(30) ? dice_.pick(kernel_idioms) : dice_.pick(idioms);
+    const std::string_view space = any_space();
+    if (pointer_into(space).empty() && pattern.find('#') != std::string_view::npos) return;
+    std::string text;
+    const Integer type = expressions_.any_type();
+    for (const char letter : expressions_.expand(pattern, type, dice_.below(2))) {
+      text += letter == '@'   ? std::string(space)
+              : letter == '#' ? "(" + pointer_into(space) + ")"
+                              : std::string(1, letter);
+    }
+    line("{{ {} }}", text);
   }
 
   void call() {
@@ -466,12 +495,14 @@ class Generator {
     const std::string_view qualifier = dice_.percent(50) ? "restrict " : "";
     line(
         "kernel void test(global ulong *{0}out, global uint *{0}rows, global const uint *{0}in, "
-        "global const long *{0}wide, global uint *totals, int n, ulong big) {{",
+        "global const long *{0}wide, global uint *totals, int n, ulong big, "
+        "global uint4 *{0}quads, global S *records, S given) {{",
         qualifier);
     line("local uint tile[{}];", block_size * row_size);
     line("size_t id = get_global_id(0); uint lane = get_local_id(0), x = in[id % {0}]; long y = wide[id % {0}];",
          input_size);
     line("global uint *row = rows + id * {0}; local uint *near = tile + lane * {0};", row_size);
+    line("global uint4 *quad = quads + id; global S *record = records + id;");
     line("for (int i = 0; i < {}; i++) near[i] = row[i] ^ i;", row_size);
     names_.scalars = {{"id", {64, false}, false},  {"lane", uint_type, false}, {"n", {32, true}, false},
                       {"big", {64, false}, false}, {"x", uint_type},           {"y", {64, true}}};
@@ -491,6 +522,8 @@ class Generator {
   Dice& dice_;
   Names names_;
   Expressions expressions_;
+  std::array<uint64_t, 3> favourites_ = {dice_.bits(), dice_.bits(), dice_.bits()};
+  unsigned deepest_ = dice_.between(1, 3);  ///< Of expressions.
   Surroundings here_;
   std::array<Integer, 3> fields_;
   std::vector<Helper> helpers_;
@@ -511,11 +544,14 @@ Buffer random_buffer(Dice& dice, size_t count) {
 RandomKernel random_kernel(uint64_t seed) {
   constexpr unsigned threads = grid_size * block_size;
   Dice dice(seed);
-  return {Generator(dice).module(),
+  Generator generator(dice);
+  return {generator.module(),
           {.grid = {grid_size}, .block = {block_size}, .instruction_limit = 20'000'000},
           {random_buffer<uint64_t>(dice, threads), random_buffer<uint32_t>(dice, threads * row_size),
            random_buffer<uint32_t>(dice, input_size), random_buffer<uint64_t>(dice, input_size),
-           random_buffer<uint32_t>(dice, 3), static_cast<int32_t>(dice.interesting(32)), dice.interesting(64)}};
+           random_buffer<uint32_t>(dice, 3), static_cast<int32_t>(dice.interesting(32)), dice.interesting(64),
+           random_buffer<uint32_t>(dice, 4 * threads), random_buffer<uint8_t>(dice, threads * generator.struct_size()),
+           execute::Argument(execute::Aggregate{random_buffer<uint8_t>(dice, generator.struct_size()).initial})}};
 }
 
 }  // namespace heddle::test
