@@ -15,7 +15,7 @@ inline constexpr auto idioms = std::to_array<std::string_view>({
     "@ uint *p = #, *q = #; p[0] = $a; q[$4] = $b; h += p[0]; p[1] = $a; h += q[1]; p[1] = $e; p[0] += q[0];",
     "@ uint *p = #, *q = #; uint t = p[1]; q[0] = $a; q[1] = t + 1; h += t + p[1] + p[2]; q[2] = $b; q[3] = p[3];",
     "@ uint *p = #; p[1] = $a; ((@ uchar *)p)[4 + $4] = $b; h += p[1]; p[2] = $e; h += ((@ char *)p)[9];",
-    "@ uint *p = #, *q = #; for (int k = 0; k < $8; k++) { h = h * 3 + p[1]; if ($c) q[k & 3] += $a; }",
+    "@ uint *p = #, *q = #; for (int k = 0; k < $8; k++) { h = h * 3 + p[1]; if ($c) q[k & 3] += (uint)$a; }",
     "@ uint *p = #, *q = #; for (int k = 0; k < $8; k++) { *p += q[1]; @ uint *t = p; p = q; q = t; } h += *p;",
     "@ uint *p = #; p[2] = $a; if ($c) p[$4] = $b; else h += p[2]; h += p[2]; p[2] = $e;",
     "@ uint *all[3] = {#, #, #}; all[$2][1] = $e; h += all[1 + $2][$2];",
