@@ -21,7 +21,7 @@ Value only_argument(const Function& function, const Replacements& replacements, 
   return only;
 }
 
-void replace_redundant_parameters(Function& function, const Predecessors& predecessors) {
+bool replace_redundant_parameters(Function& function, const Predecessors& predecessors) {
   Replacements replacements(function);
   // Each sweep can uncover more in the next loop out.
   constexpr int sweep_limit = 4;
@@ -41,16 +41,21 @@ void replace_redundant_parameters(Function& function, const Predecessors& predec
     }
   }
   replacements.apply(function);
+  return !replacements.empty();
 }
 
 /// The values that an effect, a branch or a return depends on.
 class LiveValues {
  public:
   LiveValues(const Function& function, const Predecessors& predecessors)
-      : function_(function), predecessors_(predecessors), live_(function.value_count()), places_(function.value_count()) {
+      : function_(function),
+        predecessors_(predecessors),
+        live_(function.value_count()),
+        places_(function.value_count()) {
     for (const BlockId id : function.blocks.ids()) {
       const ValueList& parameters = function.blocks[id].parameters;
-      for (uint32_t position = 0; position < parameters.size(); ++position) places_[parameters[position]] = {id, position};
+      for (uint32_t position = 0; position < parameters.size(); ++position)
+        places_[parameters[position]] = {id, position};
     }
     for (const Value parameter : function.blocks[entry_block].parameters) mark(parameter);
     for (const Block& block : function.blocks) {
@@ -95,9 +100,9 @@ class LiveValues {
 
 }  // namespace
 
-void remove_dead_code(Function& function) {
+bool remove_dead_code(Function& function) {
   const Predecessors predecessors = predecessors_of(function);
-  if (function.blocks.size() > 1) replace_redundant_parameters(function, predecessors);
+  const bool replaced = function.blocks.size() > 1 && replace_redundant_parameters(function, predecessors);
   const LiveValues live(function, predecessors);
   const auto is_dead = [&](Value value) { return !live[value]; };
   for (const BlockId id : function.blocks.ids()) {
@@ -114,6 +119,7 @@ void remove_dead_code(Function& function) {
     }
     std::erase_if(block.parameters, is_dead);
   }
+  return replaced;
 }
 
 }  // namespace heddle

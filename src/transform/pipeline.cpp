@@ -56,8 +56,11 @@ constexpr auto finishing = std::to_array<Pass>({
     {"legalise-accesses", legalise_accesses, 0},
     {"legalise-arithmetic", legalise_arithmetic, 0},
     {"forward", forward_memory, 1},
-    {"dead-stores", remove_dead_stores, 1},
     {"unroll-by-factor", unroll_loops_by_factor, 3},
+    tidy,
+    // Again, for addresses that were themselves loaded.
+    {"forward", forward_memory, 1},
+    {"dead-stores", remove_dead_stores, 1},
     tidy,
     {"hoist", hoist_invariants, 1},
     {"if-convert-divergent", convert_divergent_ifs, 1},
@@ -75,7 +78,8 @@ constexpr auto finishing = std::to_array<Pass>({
 
 class PassRunner {
  public:
-  PassRunner(Module& module, const PipelineOptions& options) : module_(module), options_(options), is_tidy_(module.functions.size()) {}
+  PassRunner(Module& module, const PipelineOptions& options)
+      : module_(module), options_(options), is_tidy_(module.functions.size()) {}
 
   /// Returns whether any pass but `simplify` changed the function.
   bool run(std::span<const Pass> passes, FunctionId id) {
@@ -83,7 +87,8 @@ class PassRunner {
     bool changed = false;
     for (const Pass& pass : passes) {
       const bool is_simplify = pass.run == tidy.run;
-      if (function.blocks.empty() || !is_enabled(pass) || (is_simplify && is_tidy_[id] != 0) || !run(pass, function)) continue;
+      if (function.blocks.empty() || !is_enabled(pass) || (is_simplify && is_tidy_[id] != 0) || !run(pass, function))
+        continue;
       is_tidy_[id] = is_simplify ? 1 : 0;
       changed |= !is_simplify;
     }
@@ -92,14 +97,16 @@ class PassRunner {
 
  private:
   [[nodiscard]] bool is_enabled(const Pass& pass) const {
-    return pass.level == 0 || (pass.level <= options_.level && std::ranges::find(options_.disabled, pass.name) == options_.disabled.end());
+    return pass.level == 0 ||
+           (pass.level <= options_.level && std::ranges::find(options_.disabled, pass.name) == options_.disabled.end());
   }
 
   bool run(const Pass& pass, Function& function) {
     if (!options_.after_pass) return pass.run(module_, function);
     const auto start = std::chrono::steady_clock::now();
     const bool changed = pass.run(module_, function);
-    options_.after_pass(pass.name, module_, function, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    options_.after_pass(pass.name, module_, function,
+                        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     return changed;
   }
 
@@ -132,7 +139,8 @@ void run_pipeline(Module& module, const PipelineOptions& options) {
     Signature& signature = module.functions[id].signature;
     const uint64_t cost = function_cost(module.functions[id]);
     const char* e = getenv("INL");
-    if (signature.inlining == Inlining::by_cost && cost * (calls[id] - 1) <= (e ? atoi(e) : 4000U)) signature.inlining = Inlining::always;
+    if (signature.inlining == Inlining::by_cost && (cost < 100 || cost * (calls[id] - 1) <= (e ? atoi(e) : 4000U)))
+      signature.inlining = Inlining::always;
   }
   for (const FunctionId id : callees_first(module)) runner.run(finishing, id);
   remove_unused_objects(module);

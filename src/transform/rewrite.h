@@ -15,6 +15,8 @@ class Replacements {
     any_ = true;
   }
 
+  [[nodiscard]] bool empty() const { return !any_; }
+
   Value operator()(Value value) const {
     while (value.index < by_.size() && by_[value]) value = by_[value];
     return value;

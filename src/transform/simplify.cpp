@@ -1,7 +1,7 @@
 // Rebuilds a function in one sweep over its blocks, through the folder.
 //
-// A block is only built once an edge reaches it, so folded branches remove code at once, and the dominator tree is grown
-// from the edges that remain. The new function's tables are dense again.
+// A block is only built once an edge reaches it, so folded branches remove code at once, and the dominator tree is
+// grown from the edges that remain. The new function's tables are dense again.
 #include <algorithm>
 #include <ranges>
 
@@ -67,12 +67,14 @@ class Rebuild {
       start_block({}, {}, false);
       const ValueList& parameters = old_.blocks[block].parameters;
       for (size_t position = 0; position < parameters.size(); ++position) {
-        define(parameters[position], folder_.parameter(old_.type(parameters[position]), entry_parameter_facts(old_, position)));
+        define(parameters[position],
+               folder_.parameter(old_.type(parameters[position]), entry_parameter_facts(old_, position)));
       }
       return true;
     }
     incoming_.clear();
-    for (auto link = first_arrival_[block]; link; link = arrivals_[link].earlier) incoming_.push_back(arrivals_[link].edge);
+    for (auto link = first_arrival_[block]; link; link = arrivals_[link].earlier)
+      incoming_.push_back(arrivals_[link].edge);
     if (incoming_.empty()) return false;
 
     const bool is_header = old_predecessors_[block].back().source >= block;
@@ -122,7 +124,8 @@ class Rebuild {
         facts = either(facts, folder_.facts(arguments[kept]));
       }
       if (is_header) facts = loop_parameter_facts(old_, old_predecessors_[block], block, position, facts);
-      define(parameters[position], is_header || varies ? folder_.parameter(old_.type(parameters[position]), facts) : first);
+      define(parameters[position],
+             is_header || varies ? folder_.parameter(old_.type(parameters[position]), facts) : first);
       if (is_header || varies) ++kept;
     }
     for (const EdgeId edge : incoming_) edge_at(built_, edge).arguments.resize(kept);
@@ -170,11 +173,13 @@ class Rebuild {
     const Value address = most_specific(mapped(old_.operand(value, 0)), op);
     Access access = old_[value].access();
     constexpr unsigned widest_access_log2 = 4;
-    access.alignment = std::max(access.alignment, 1U << std::min(folder_.facts(address).trailing_zeros(), widest_access_log2));
+    access.alignment =
+        std::max(access.alignment, 1U << std::min(folder_.facts(address).trailing_zeros(), widest_access_log2));
 
     if (op == Op::load && access.is_plain() && fold_load(value, address, access)) return;
     const auto is_undefined = [&](Value stored) { return built_.op(mapped(stored)) == Op::undefined; };
-    if (op == Op::store && access.is_plain() && std::ranges::all_of(old_.operands(value).subspan(1), is_undefined)) return;
+    if (op == Op::store && access.is_plain() && std::ranges::all_of(old_.operands(value).subspan(1), is_undefined))
+      return;
     const Value copy = copy_verbatim(value);
     built_.operands(copy)[0] = address;
     built_[copy].set_immediate(access.encode());
@@ -223,7 +228,8 @@ class Rebuild {
       if (edge.target <= block) {
         copy.target = headers_[edge.target];
       } else {
-        first_arrival_[edge.target] = arrivals_.add({.edge = {current_, position}, .earlier = first_arrival_[edge.target]});
+        first_arrival_[edge.target] =
+            arrivals_.add({.edge = {current_, position}, .earlier = first_arrival_[edge.target]});
       }
     }
     built_.blocks[current_].terminator = std::move(built);
@@ -239,7 +245,8 @@ class Rebuild {
     const auto& [yes, no] = old.edge_storage;
     const Value condition = operand(old.condition);
     const bool is_false = built_.is_constant(condition, 0) || leads_nowhere(yes);
-    if (is_false || built_.is_leaf(condition) || leads_nowhere(no) || (yes.target == no.target && yes.arguments == no.arguments)) {
+    if (is_false || built_.is_leaf(condition) || leads_nowhere(no) ||
+        (yes.target == no.target && yes.arguments == no.arguments)) {
       built.kind = Exit::jump;
       order[0] = is_false ? 1 : 0;
       return;
@@ -247,7 +254,8 @@ class Rebuild {
     const Op op = built_.op(condition);
     const bool is_negated = op == Op::ne || op == Op::le_u || op == Op::le_s ||
                             (op == Op::bit_xor && built_.is_constant(built_.operand(condition, 1)));
-    built.condition = is_negated ? folder_.fold(Op::bit_xor, Type::pred, condition, folder_.constant(Type::pred, 1)) : condition;
+    built.condition =
+        is_negated ? folder_.fold(Op::bit_xor, Type::pred, condition, folder_.constant(Type::pred, 1)) : condition;
     if (is_negated) order = {1, 0};
   }
 
@@ -267,16 +275,25 @@ class Rebuild {
   ValueList operands_;
 };
 
-}  // namespace
-
-bool simplify(Module& module, Function& function) {
+/// Returns whether a loop's parameter turned out to be invariant, which the sweep could not know.
+bool rebuild(const Module& module, Function& function) {
   Function built;
   built.signature = function.signature;
   built.call_sites = std::move(function.call_sites);
   Rebuild(module, function, built).run();
   normalise_control_flow(built);
-  remove_dead_code(built);
+  const Loops loops(built);
+  for (const BlockId block : built.blocks.ids()) {
+    if (!loops.is_header(block)) built.blocks[block].unroll = unroll::unspecified;
+  }
   function = std::move(built);
+  return remove_dead_code(function);
+}
+
+}  // namespace
+
+bool simplify(Module& module, Function& function) {
+  if (rebuild(module, function)) rebuild(module, function);
   return true;
 }
 

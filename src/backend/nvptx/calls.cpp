@@ -100,7 +100,6 @@ void declare_in_call(Code& code, const Parameter& parameter, const Operand& name
 }  // namespace
 
 void write_header(Unit& unit, Text& text, FunctionId id) {
-  constexpr PtxVersion noinline_version = 64;
   const Signature& signature = unit.module.functions[id].signature;
   text << linkage_directive(signature.linkage) << (signature.is_kernel ? ".entry " : ".func ");
   if (signature.returned) {
@@ -120,10 +119,6 @@ void write_header(Unit& unit, Text& text, FunctionId id) {
     write_launch_bounds(unit, text, signature);
     return;
   }
-  // The optimiser has already inlined every call that pays.
-  const bool stays_a_call = signature.linkage == Linkage::internal ||
-                            (signature.linkage == Linkage::exported && signature.inlining == Inlining::never);
-  if (stays_a_call && unit.chip.ptx_version >= noinline_version) text << "\n.noinline";
 }
 
 void write_prologue(Code& code) {
