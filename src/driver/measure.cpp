@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/cubin.h"
 #include "report/estimate.h"
 #include "report/ptxas_log.h"
 #include "support/error.h"
@@ -18,6 +19,10 @@ void note(const Source& source, std::string_view message) {
 std::optional<Ptxas> ptxas_for(const Chip& chip, const PtxasOptions& options) {
   std::optional<Ptxas> ptxas = Ptxas::find(options);
   return ptxas && ptxas->supports(chip) ? ptxas : std::nullopt;
+}
+
+std::vector<KernelReport> figures_of(const Assembly& assembly, const Ptxas& ptxas) {
+  return read_ptxas_log(assembly.log, constant_bytes_of(assembly.cubin), ptxas.description());
 }
 
 /// Replaces the estimates by the figures in a log.
@@ -37,7 +42,7 @@ std::vector<KernelReport> measure_compiled(const Source& source, const Chip& chi
 
   const Assembly assembly = ptxas->assemble(ptx, "<generated PTX>", chip, {"-v"});
   if (!assembly.succeeded) fail_for_rejection(assembly, source.path, options.ptxas);
-  adopt_figures(kernels, read_ptxas_log(assembly.log, ptxas->description()));
+  adopt_figures(kernels, figures_of(assembly, *ptxas));
   return kernels;
 }
 
@@ -76,7 +81,7 @@ std::vector<KernelReport> measure_as_is(const Source& source, const Chip& chip, 
   const std::optional<Ptxas> ptxas = ptxas_for(chip, options.ptxas);
   if (!ptxas) return estimate_kernels(read_module(source, options.compile), chip);
 
-  std::vector<KernelReport> measured = read_ptxas_log(assemble_as_is(source, chip, *ptxas).log, ptxas->description());
+  std::vector<KernelReport> measured = figures_of(assemble_as_is(source, chip, *ptxas), *ptxas);
   const std::vector<std::string>& globs = options.compile.kernels;
   try {
     std::vector<KernelReport> kernels = estimate_kernels(read_module(source, options.compile), chip);

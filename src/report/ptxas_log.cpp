@@ -1,7 +1,5 @@
-// The log opens with the module's figures. Each kernel's part then has its own, and those of the functions that it
-// calls:
+// Each kernel's part of the log has its own figures, and those of the functions that it calls:
 //
-//   ptxas info    : 0 bytes gmem, 640 bytes cmem[3]
 //   ptxas info    : Compiling entry function 'k' for 'sm_90'
 //   ptxas info    : Function properties for k
 //       16 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
@@ -41,11 +39,11 @@ uint64_t total(std::string_view text, std::string_view unit) {
 
 }  // namespace
 
-std::vector<KernelReport> read_ptxas_log(std::string_view log, const std::string& measured_by) {
+std::vector<KernelReport> read_ptxas_log(std::string_view log, uint64_t constant_bytes,
+                                         const std::string& measured_by) {
   constexpr std::string_view heading = "Compiling entry function '";
   std::vector<KernelReport> kernels;
   size_t position = log.find(heading);
-  const uint64_t constant_bytes = largest(log.substr(0, position), " bytes cmem[3]");
   while (position != nowhere) {
     const size_t start = position + heading.size();
     position = log.find(heading, start);

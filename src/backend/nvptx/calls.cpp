@@ -117,7 +117,6 @@ void write_header(Unit& unit, Text& text, FunctionId id) {
   if (signature.is_kernel) {
     check_parameter_space(unit, signature);
     write_launch_bounds(unit, text, signature);
-    return;
   }
 }
 
