@@ -1,0 +1,1 @@
+heddle_tests(backend heddle_harness)

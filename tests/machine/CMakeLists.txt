@@ -1,0 +1,1 @@
+heddle_tests(machine heddle_machine)

@@ -1,0 +1,1 @@
+heddle_tests(report heddle_report)
