@@ -1,0 +1,1 @@
+heddle_tests(frontend_clang heddle_harness)
