@@ -50,6 +50,7 @@ TEST(LlvmRefusals, NameTheConstructAndItsLine) {
   check("call i32 @llvm.nvvm.read.ptx.sreg.smid()", "",
         "the intrinsic 'llvm.nvvm.read.ptx.sreg.smid' is not supported");
   check("load fp128, ptr %p", "", "a value of type 'fp128' is not supported");
+  check("load <64 x i128>, ptr %p", "", "a value of type '<64 x i128>' is not supported");
   check("addrspacecast ptr %p to ptr addrspace(7)", "", "address space 7 is not supported");
   check("load i32, ptr @g", "@g = external global i32", "variable 'g' is not defined");
   check("atomicrmw add ptr %p, i32 1 monotonic, align 2", "", "a misaligned atomic access is not supported");

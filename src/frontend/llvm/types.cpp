@@ -55,8 +55,12 @@ Type scalar_type(const llvm::Type* type) {
 unsigned lane_count(const llvm::Type* type) {
   if (llvm::isa<llvm::ScalableVectorType>(type)) refuse_type(type);
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
-  if (vector != nullptr && vector->getNumElements() > most_parts) refuse_type(type);
-  return vector != nullptr ? vector->getNumElements() : 1;
+  if (vector == nullptr) return 1;
+  // In memory, a vector of other than native numbers is one integer.
+  const llvm::Type* element = vector->getElementType();
+  const uint64_t most_lanes = is_native(element) ? most_parts : widest_integer / scalar_width(element);
+  if (vector->getNumElements() > most_lanes) refuse_type(type);
+  return vector->getNumElements();
 }
 
 llvm::ArrayRef<Type> PartTypes::of(llvm::Type* type) {
