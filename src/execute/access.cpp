@@ -84,4 +84,16 @@ void track(const Step* step, const Warp& warp, unsigned lane, Object& object, ui
   }
 }
 
+void track_lanes(const Step* step, const Warp& warp, Object& object, const Lanes<uint64_t>& offsets) {
+  const uint64_t size = warp.code.sites[step->extra].size;
+  for (LaneMask rest = warp.active; rest != 0;) {
+    const unsigned first = first_lane(rest);
+    const unsigned limit = first + std::countr_one(rest >> first);
+    unsigned end = first + 1;
+    while (end < limit && offsets[end] == offsets[end - 1] + size) ++end;
+    track(step, warp, first, object, offsets[first], (end - first) * size);
+    rest &= ~static_cast<LaneMask>(low_mask(end));
+  }
+}
+
 }  // namespace heddle::execute

@@ -13,8 +13,11 @@ using HostAddresses = Lanes<uint8_t*>;
 /// Looks up each active lane's access, or faults.
 void locate_each(const Step* step, Warp& warp, HostAddresses& places);
 
-/// Records that a lane wrote bytes of an object, or loaded them as invariant. Faults if any have now had both done.
+/// Records that the lanes from `lane` on wrote a run of an object's bytes, or loaded it as invariant. Faults if any
+/// byte has now had both done.
 void track(const Step* step, const Warp& warp, unsigned lane, Object& object, uint64_t offset, uint64_t size);
+/// The same for each active lane's access.
+void track_lanes(const Step* step, const Warp& warp, Object& object, const Lanes<uint64_t>& offsets);
 
 [[gnu::always_inline]] inline bool is_tracked(const Warp& warp, const Site& site, const Object& object) {
   return warp.code.has_invariant_loads && (site.writes || site.access.is_invariant) && object.space == Space::global &&
@@ -74,8 +77,7 @@ void track(const Step* step, const Warp& warp, unsigned lane, Object& object, ui
     return;
   }
   for (unsigned lane = 0; lane < warp_size; ++lane) places[lane] = host + offsets[lane] + lane * lane_stride;
-  if (!is_tracked(warp, site, *object)) return;
-  for (const unsigned lane : EachLane{active}) track(step, warp, lane, *object, offsets[lane], site.size);
+  if (is_tracked(warp, site, *object)) track_lanes(step, warp, *object, offsets);
 }
 
 }  // namespace heddle::execute
