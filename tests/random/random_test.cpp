@@ -1,42 +1,94 @@
 // Random kernels must give the same results optimised and through PTX as they do unoptimised.
 //
 // HEDDLE_RANDOM_SEEDS=FIRST:COUNT chooses the kernels. One that fails is cut down to the lines that matter and printed,
-// with the passes without which it is right.
+// with the passes without which it is right. HEDDLE_RANDOM_CLANG=clang-22 adds a path through LLVM's own optimiser.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 
+#include "driver/files.h"
 #include "random/generator.h"
+#include "support/error.h"
 #include "transform/pipeline.h"
 
 namespace heddle::test {
 namespace {
 
+/// One way from the source to something that runs.
+struct Path {
+  std::string_view name;
+  std::string_view route;
+  /// If set, the route starts from the source that this makes instead.
+  Source (*translate)(Kernels& kernels, const std::string& source) = nullptr;
+};
+
+Source plain_ptx(Kernels& kernels, const std::string& /*source*/) {
+  return {"test.ptx", compile_to_ptx(kernels.module(route::unoptimised), find_chip("sm_90"), {}), Language::ptx};
+}
+
+Source optimised_ptx(Kernels& kernels, const std::string& /*source*/) {
+  return {"test.ptx", kernels.ptx(), Language::ptx};
+}
+
+Source optimised_by_llvm(Kernels& /*kernels*/, const std::string& source) {
+  const std::string stem = fmt::format("{}heddle-random-{}", testing::TempDir(), getpid());
+  write_file(stem + ".cl", source);
+  const std::string command = fmt::format("{0} -target nvptx64 -cl-std=CL1.2 -O2 -w -emit-llvm -c '{1}.cl' -o '{1}.bc'",
+                                          std::getenv("HEDDLE_RANDOM_CLANG"), stem);
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): the user names the command
+  std::filesystem::remove(stem + ".cl");
+  if (status != 0) throw UsageError("this failed: " + command);
+  Source bitcode = load_source(stem + ".bc");
+  std::filesystem::remove(stem + ".bc");
+  return bitcode;
+}
+
+std::vector<Path> all_paths() {
+  std::vector<Path> paths = {{"optimised", route::optimised},
+                             {"PTX for sm_90", "sm_90"},
+                             {"PTX for sm_30", "sm_30"},
+                             {"unoptimised PTX, then optimised", route::optimised, plain_ptx},
+                             {"optimised PTX, optimised again", route::optimised, optimised_ptx}};
+  if (std::getenv("HEDDLE_RANDOM_CLANG") != nullptr)
+    paths.push_back({"optimised by LLVM first", "sm_90", optimised_by_llvm});
+  return paths;
+}
+
 struct Failure {
-  std::string route;  ///< Empty if there is none.
+  std::optional<Path> path;  ///< None if the kernel does not even run unoptimised.
   std::string problem;
 };
 
-/// The first route that disagrees with the unoptimised one; that one itself, if it does not compile or run.
-Failure first_failure(const RandomKernel& kernel, Settings settings = {}) {
+/// The first path whose results are not those of the unoptimised kernel.
+std::optional<Failure> first_failure(const RandomKernel& kernel, const std::vector<Path>& paths,
+                                     Settings settings = {}) {
   settings.clang_flags = {"-w"};
   Kernels kernels = opencl(kernel.source, settings);
   std::vector<Argument> arguments = kernel.arguments;
-  for (const std::string& route : kernels.routes()) {
-    try {
-      const Outcome outcome = kernels.run(route, "test", kernel.launch, arguments);
-      if (std::string wrong = mismatches(outcome, arguments); !wrong.empty()) return {route, wrong};
-      for (size_t position = 0; position < arguments.size(); ++position) {
-        if (auto* buffer = std::get_if<Buffer>(&arguments[position].value))
-          buffer->expected = outcome.buffers[position];
-      }
-    } catch (const std::exception& error) {
-      return {route, error.what()};
+  Failure failure;
+  try {
+    const Outcome reference = kernels.run(route::unoptimised, "test", kernel.launch, arguments);
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      auto* buffer = std::get_if<Buffer>(&arguments[position].value);
+      if (buffer != nullptr) buffer->expected = reference.buffers[position];
     }
+    for (const Path& path : paths) {
+      failure.path = path;
+      const auto run = [&](Kernels& start) { return start.run(path.route, "test", kernel.launch, arguments); };
+      std::optional<Kernels> translated;
+      if (path.translate != nullptr) translated.emplace(path.translate(kernels, kernel.source), settings);
+      failure.problem = mismatches(run(translated ? *translated : kernels), arguments);
+      if (!failure.problem.empty()) return failure;
+    }
+  } catch (const std::exception& error) {
+    failure.problem = error.what();
+    return failure;
   }
   return {};
 }
@@ -59,10 +111,8 @@ size_t removable_lines(const std::vector<std::string>& lines, size_t first) {
   return 0;
 }
 
-/// Removes statements, the last first, for as long as the same route fails.
-RandomKernel reduce(RandomKernel kernel, const std::string& route) {
-  Settings settings{.chips = {}};
-  if (route != route::optimised) settings.chips = {route};
+/// Removes statements, the last first, for as long as the path fails.
+RandomKernel reduce(RandomKernel kernel, const Path& path) {
   std::vector<std::string> lines = lines_of(kernel.source);
   for (size_t before = SIZE_MAX; lines.size() < before;) {
     before = lines.size();
@@ -73,7 +123,8 @@ RandomKernel reduce(RandomKernel kernel, const std::string& route) {
       fewer.erase(fewer.begin() + first, fewer.begin() + first + count);
       RandomKernel candidate = kernel;
       candidate.source = fmt::format("{}\n", fmt::join(fewer, "\n"));
-      if (first_failure(candidate, settings).route != route) continue;
+      const std::optional<Failure> failure = first_failure(candidate, {path});
+      if (!failure || !failure->path) continue;
       lines = std::move(fewer);
       kernel = std::move(candidate);
     }
@@ -81,20 +132,21 @@ RandomKernel reduce(RandomKernel kernel, const std::string& route) {
   return kernel;
 }
 
-std::vector<std::string_view> suspects(const RandomKernel& kernel) {
+std::vector<std::string_view> suspects(const RandomKernel& kernel, const Path& path) {
   std::vector<std::string_view> names;
   for (const auto& [name, is_required] : describe_passes()) {
-    if (!is_required && first_failure(kernel, {.disabled_passes = {std::string(name)}}).route.empty())
-      names.push_back(name);
+    if (!is_required && !first_failure(kernel, {path}, {.disabled_passes = {std::string(name)}})) names.push_back(name);
   }
   return names;
 }
 
 std::string explain(const RandomKernel& kernel, const Failure& failure) {
-  if (failure.route == route::unoptimised) return fmt::format("unoptimised: {}\n{}", failure.problem, kernel.source);
-  const RandomKernel small = reduce(kernel, failure.route);
-  return fmt::format("{}: {}\nright without any one of: {}\n{}", failure.route, first_failure(small).problem,
-                     fmt::join(suspects(small), ", "), small.source);
+  if (!failure.path) return fmt::format("unoptimised: {}\n{}", failure.problem, kernel.source);
+  const Path& path = *failure.path;
+  const RandomKernel small = reduce(kernel, path);
+  return fmt::format("{}: {}\nright without any one of: {}\n{}", path.name,
+                     first_failure(small, {path}).value_or(failure).problem, fmt::join(suspects(small, path), ", "),
+                     small.source);
 }
 
 TEST(RandomKernels, AgreeByEveryRoute) {
@@ -107,10 +159,10 @@ TEST(RandomKernels, AgreeByEveryRoute) {
   unsigned failures = 0;
   for (uint64_t seed = first; seed < first + count && failures < 3; ++seed) {
     const RandomKernel kernel = random_kernel(seed);
-    const Failure failure = first_failure(kernel);
-    if (failure.route.empty()) continue;
+    const std::optional<Failure> failure = first_failure(kernel, all_paths());
+    if (!failure) continue;
     ++failures;
-    ADD_FAILURE() << "seed " << seed << ", " << explain(kernel, failure);
+    ADD_FAILURE() << "seed " << seed << ", " << explain(kernel, *failure);
   }
 }
 
