@@ -49,7 +49,7 @@ class ModuleParser {
     } else if (name == ".section") {
       skip_section();
     } else if (name == ".pragma") {
-      if (parse_pragma(lexer_).no_unroll) unit_.never_unrolls = true;
+      if (parse_pragma(lexer_)) unit_.never_unrolls = true;
     } else if (name == ".visible" || name == ".weak" || name == ".common") {
       parse_definition(lexer_.expect(TokenKind::directive, "a function or a variable"), Linkage::exported);
     } else if (name == ".extern") {
@@ -124,12 +124,8 @@ class ModuleParser {
       bounds.blocks_per_multiprocessor = parse_count(lexer_);
     } else if (name == ".maxnreg") {
       bounds.registers = parse_count(lexer_);
-    } else if (name == ".noinline") {
-      header.signature.inlining = Inlining::never;
     } else if (name == ".pragma") {
-      const Pragmas pragmas = parse_pragma(lexer_);
-      if (pragmas.no_unroll) header.never_unrolls = true;
-      if (pragmas.no_inline) header.signature.inlining = Inlining::never;
+      if (parse_pragma(lexer_)) header.never_unrolls = true;
     } else if (name != ".noreturn") {
       lexer_.refuse(directive, "the directive " + quoted(name) + " on a function");
     }
@@ -138,7 +134,7 @@ class ModuleParser {
   Header parse_header(bool is_kernel, Linkage linkage) {
     Header header{.never_unrolls = unit_.never_unrolls};
     Signature& signature = header.signature;
-    while (lexer_.peek().kind == TokenKind::directive) parse_function_directive(lexer_.take(), header);
+    if (lexer_.peek().text == ".attribute") lexer_.refuse(lexer_.peek(), "a function with an attribute");
     if (const std::vector<Formal> results = is_kernel ? std::vector<Formal>() : parse_formals(false);
         !results.empty()) {
       if (results.size() > 1) lexer_.refuse(results[1].declaration.name, "a second return value");

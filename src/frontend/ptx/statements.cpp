@@ -123,9 +123,7 @@ class StatementParser {
     } else if (const std::optional<Space> space = find_space(name)) {
       parse_variables(unit_, body_.innermost_symbols(), *space, Linkage::internal);
     } else if (name == ".pragma") {
-      const Pragmas pragmas = parse_pragma(lexer_);
-      if (pragmas.no_unroll) body_.forbid_unrolling();
-      if (pragmas.no_inline) body_.function().signature.inlining = Inlining::never;
+      if (parse_pragma(lexer_)) body_.forbid_unrolling();
     } else if (name == ".file") {
       parse_file_directive(unit_);
     } else {

@@ -34,15 +34,13 @@ const Spelling& Unit::spelling(std::string_view text, const Token& at) {
   return made;
 }
 
-Pragmas parse_pragma(Lexer& lexer) {
-  Pragmas pragmas;
+bool parse_pragma(Lexer& lexer) {
+  bool forbids_unrolling = false;
   do {
-    const std::string pragma = parse_string(lexer);
-    pragmas.no_unroll = pragmas.no_unroll || pragma == "nounroll";
-    pragmas.no_inline = pragmas.no_inline || pragma == "noinline";
+    if (parse_string(lexer) == "nounroll") forbids_unrolling = true;
   } while (lexer.accept(','));
   lexer.expect(';');
-  return pragmas;
+  return forbids_unrolling;
 }
 
 void parse_file_directive(Unit& unit) {

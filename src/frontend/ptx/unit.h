@@ -71,14 +71,8 @@ inline Location location_of(const Token& token) {
   return {.line = token.line, .column = static_cast<uint16_t>(token.column > UINT16_MAX ? 0 : token.column)};
 }
 
-/// What a `.pragma` asks for. Other strings are hints for ptxas, which the IR does not keep.
-struct Pragmas {
-  bool no_unroll = false;
-  bool no_inline = false;
-};
-
-/// Reads what follows `.pragma`.
-Pragmas parse_pragma(Lexer& lexer);
+/// Reads what follows `.pragma`, and returns whether it says "nounroll". The IR does not keep other hints.
+bool parse_pragma(Lexer& lexer);
 /// Reads what follows `.file`.
 void parse_file_directive(Unit& unit);
 

@@ -1,0 +1,1 @@
+heddle_tests(ptx_reader heddle_harness)
