@@ -220,6 +220,7 @@ Facts special_facts(Special which, const LaunchBounds& bounds) {
   if (which <= Special::block_size_z) return Facts::of_range(32, std::max<int64_t>(required, 1), block_limit);
   if (which <= Special::block_z) return Facts::of_range(32, 0, grid_limits[axis] - 1);
   if (which <= Special::grid_size_z) return Facts::of_range(32, 1, grid_limits[axis]);
+  if (which == Special::dimensions) return Facts::of_range(32, 1, 3);
   return which == Special::lane ? Facts::of_range(32, 0, warp_size - 1) : Facts::unknown(32);
 }
 

@@ -30,7 +30,8 @@ auto timed(const CompileOptions& options, std::string_view name, const Stage& st
 
 Module read_language(const Source& source, const CompileOptions& options) {
   switch (source.language) {
-    case Language::opencl: return read_opencl(source.contents, source.path, options.clang_flags);
+    case Language::opencl:
+      return read_opencl(source.contents, source.path, options.clang_flags, options.has_global_offsets);
     case Language::llvm: return read_llvm(source.contents, source.path);
     case Language::ptx: return read_ptx(source.contents, source.path);
     case Language::ir: return parse_ir(source.contents, source.path);

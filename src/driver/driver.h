@@ -24,6 +24,8 @@ struct CompileOptions {
   int level = 3;
   bool line_info = false;
   PassSwitches passes;
+  /// For OpenCL C: `get_global_offset` and `get_work_dim` come from the launch. Otherwise the offset is 0.
+  bool has_global_offsets = false;
 };
 
 /// Whether any of the globs matches the name, or there are none.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <functional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -57,6 +58,22 @@ struct Launch {
   uint64_t dynamic_shared_bytes = 0;
   /// The launch faults once its warps have executed about this many instructions.
   uint64_t instruction_limit = UINT64_MAX;
+  /// OpenCL's `get_global_offset` and `get_work_dim`, for a module that was compiled with `has_global_offsets`.
+  std::array<uint64_t, 3> global_offset = {};
+  uint32_t dimensions = 1;
+  /// Is given the text of each `printf`. If it is not set, the text goes to standard output.
+  std::function<void(std::string_view)> print;
+
+  /// The specials from `Special::offset_low_x` on.
+  [[nodiscard]] std::array<uint32_t, launch_variable::words> launch_words() const {
+    std::array<uint32_t, launch_variable::words> words = {};
+    for (size_t axis = 0; axis < 3; ++axis) {
+      words[axis] = static_cast<uint32_t>(global_offset[axis]);
+      words[3 + axis] = static_cast<uint32_t>(global_offset[axis] >> 32);
+    }
+    words.back() = dimensions;
+    return words;
+  }
 };
 
 /// How far a language's parameter types say what a kernel expects.

@@ -104,6 +104,7 @@ void Grid::allocate_storage(Warp& warp) const {
   set_special(warp, Special::block_size_x, std::array{launch.block.x, launch.block.y, launch.block.z});
   set_special(warp, Special::grid_size_x, std::array{launch.grid.x, launch.grid.y, launch.grid.z});
   set_special(warp, Special::dynamic_shared_size, std::array{static_cast<uint32_t>(launch.dynamic_shared_bytes)});
+  set_special(warp, Special::offset_low_x, launch.launch_words());
   if (const Register place = code_.specials[static_cast<size_t>(Special::lane)]; place != no_register) {
     std::iota(warp.lanes<uint32_t>(place).begin(), warp.lanes<uint32_t>(place).end(), 0);
   }

@@ -162,6 +162,14 @@ std::vector<Object> Program::lasting_objects() const {
   return objects;
 }
 
+void Program::fill_launch_variable(const Launch& launch) const {
+  const auto words = launch.launch_words();
+  for (const VariableId id : module_.variables.ids()) {
+    if (module_.variables[id].name != launch_variable::name || bytes(id).size() != sizeof words) continue;
+    std::memcpy(bytes(id).data(), words.data(), sizeof words);
+  }
+}
+
 Statistics Program::launch(FunctionId kernel, const Launch& launch, std::span<const Argument> arguments) {
   const Signature& signature = module_.functions[kernel].signature;
   check_arguments(signature, arguments, Typing::widths_only);
@@ -169,6 +177,7 @@ Statistics Program::launch(FunctionId kernel, const Launch& launch, std::span<co
   std::unique_ptr<Code>& code = code_[kernel.index];
   if (!code) code = std::make_unique<Code>(decode(module_, kernel, addresses_, short_addresses_));
 
+  fill_launch_variable(launch);
   std::vector<Object> objects = lasting_objects();
   for (const LocalObject& local : code->locals) {
     objects.push_back({.description = local.description,

@@ -50,6 +50,7 @@ class Program {
  private:
   void place_variable(VariableId id);
   void initialise_variable(VariableId id);
+  void fill_launch_variable(const Launch& launch) const;
   [[nodiscard]] std::vector<Object> lasting_objects() const;
 
   const Module& module_;

@@ -126,11 +126,38 @@ enum class Special : uint8_t {
   grid_size_z,
   lane,
   dynamic_shared_size,
+  // What an OpenCL launch has and the hardware does not: the two halves of each global offset, and `get_work_dim()`.
+  offset_low_x,
+  offset_low_y,
+  offset_low_z,
+  offset_high_x,
+  offset_high_y,
+  offset_high_z,
+  dimensions,
 };
 
-inline constexpr std::array<std::string_view, 14> special_names = {
-    "thread_x", "thread_y", "thread_z",    "block_size_x", "block_size_y", "block_size_z", "block_x",
-    "block_y",  "block_z",  "grid_size_x", "grid_size_y",  "grid_size_z",  "lane",         "dynamic_shared_size"};
+/// PTX has no registers for the specials from `offset_low_x` on. They are the words, in order, of this variable in
+/// constant memory, which whoever launches the kernel fills.
+namespace launch_variable {
+inline constexpr std::string_view name = "__heddle_launch";
+inline constexpr uint32_t first = static_cast<uint32_t>(Special::offset_low_x);
+inline constexpr uint32_t words = static_cast<uint32_t>(Special::dimensions) + 1 - first;
+}  // namespace launch_variable
+
+/// The imported function that prints, as CUDA's does: (generic format, generic address of the values) -> b32.
+inline constexpr std::string_view print_function = "vprintf";
+
+inline constexpr std::array<std::string_view, 21> special_names = {"thread_x",      "thread_y",
+                                                                   "thread_z",      "block_size_x",
+                                                                   "block_size_y",  "block_size_z",
+                                                                   "block_x",       "block_y",
+                                                                   "block_z",       "grid_size_x",
+                                                                   "grid_size_y",   "grid_size_z",
+                                                                   "lane",          "dynamic_shared_size",
+                                                                   "offset_low_x",  "offset_low_y",
+                                                                   "offset_low_z",  "offset_high_x",
+                                                                   "offset_high_y", "offset_high_z",
+                                                                   "dimensions"};
 
 inline constexpr unsigned warp_size = 32;
 

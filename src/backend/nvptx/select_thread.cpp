@@ -13,8 +13,13 @@ void write_special(Code& code, Value instruction) {
   static constexpr std::array<std::string_view, 14> names = {
       "%tid.x",   "%tid.y",   "%tid.z",    "%ntid.x",   "%ntid.y",   "%ntid.z", "%ctaid.x",
       "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y", "%nctaid.z", "%laneid", "%dynamic_smem_size"};
-  static_assert(names.size() == special_names.size());
+  static_assert(names.size() == launch_variable::first);
   const uint32_t which = code.function[instruction].immediate();
+  if (which >= launch_variable::first) {
+    const int64_t position = int64_t{4} * (which - launch_variable::first);
+    code.emit({"ld.const.u32"}, {code.registers[instruction], named(launch_variable::name).at(position)});
+    return;
+  }
   if (static_cast<Special>(which) == Special::dynamic_shared_size) code.unit.require(41);
   code.emit({"mov.u32"}, {code.registers[instruction], named(names[which])});
 }

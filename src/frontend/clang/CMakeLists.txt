@@ -1,7 +1,7 @@
 heddle_ask_llvm_config(include_dir --includedir)
 heddle_ask_llvm_config(library_dir --libdir)
-heddle_ask_llvm_config(llvm_archives --link-static --libfiles coverage frontenddriver frontendhlsl frontendopenmp option
-                       windowsdriver)
+heddle_ask_llvm_config(llvm_archives --link-static --libfiles bitwriter coverage frontenddriver frontendhlsl
+                       frontendopenmp linker option windowsdriver)
 find_path(HEDDLE_CLANG_HEADERS opencl-c-base.h PATHS ${library_dir}/clang/22/include NO_DEFAULT_PATH REQUIRED)
 
 set(clang_archives CodeGen Frontend Driver Options Serialization Parse Sema APINotes Edit AnalysisLifetimeSafety

@@ -10,17 +10,22 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/VirtualFileSystem.h>
 
 #include <cstdio>
 
 #include "frontend/clang/mentions.h"
+#include "frontend/clang/objects.h"
 #include "frontend/llvm/import.h"
 #include "support/error.h"
 
 namespace heddle {
 namespace {
+
+constexpr const char* header_folder = "/<headers>";
 
 /// The functions of included files whose bodies are to be parsed. All are if there is no set.
 using WantedBodies = std::optional<llvm::StringSet<>>;
@@ -36,8 +41,8 @@ class FindMentions : public clang::PreprocessorFrontendAction {
 /// Passes on only the functions that a kernel reaches, as most of a large program's are often unused.
 class ReachableCode : public clang::ASTConsumer {
  public:
-  ReachableCode(clang::CodeGenerator& generator, const WantedBodies& wanted, bool& lacks_body)
-      : generator_(&generator), wanted_(&wanted), lacks_body_(&lacks_body) {}
+  ReachableCode(clang::CodeGenerator& generator, const WantedBodies& wanted, bool keeps_all, bool& lacks_body)
+      : generator_(&generator), wanted_(&wanted), keeps_all_(keeps_all), lacks_body_(&lacks_body) {}
 
   void Initialize(clang::ASTContext& context) override { generator_->Initialize(context); }
 
@@ -55,7 +60,7 @@ class ReachableCode : public clang::ASTConsumer {
 
   void HandleTranslationUnit(clang::ASTContext& context) override {
     if (context.getDiagnostics().hasErrorOccurred()) return;
-    const auto reached = reached_functions();
+    const auto reached = keeps_all_ ? llvm::DenseSet<const clang::Decl*>() : reached_functions();
     *lacks_body_ = llvm::any_of(reached, [](const clang::Decl* function) {
       const clang::FunctionDecl* definition = function->getAsFunction()->getDefinition();
       return definition != nullptr && definition->hasSkippedBody();
@@ -95,13 +100,15 @@ class ReachableCode : public clang::ASTConsumer {
 
   clang::CodeGenerator* generator_;
   const WantedBodies* wanted_;
+  bool keeps_all_;
   bool* lacks_body_;
   llvm::SmallVector<clang::Decl*> declarations_;
 };
 
 class GenerateIr : public clang::ASTFrontendAction {
  public:
-  GenerateIr(llvm::LLVMContext& context, const WantedBodies& wanted) : context_(&context), wanted_(&wanted) {}
+  GenerateIr(llvm::LLVMContext& context, const WantedBodies& wanted, bool keeps_all = false)
+      : context_(&context), wanted_(&wanted), keeps_all_(keeps_all) {}
 
   std::unique_ptr<llvm::Module> module;  ///< Null after an error.
   bool lacks_body = false;               ///< A kernel reaches a function that was skipped, so the module is incomplete.
@@ -111,7 +118,7 @@ class GenerateIr : public clang::ASTFrontendAction {
                                                         llvm::StringRef file) override {
     generator_ = clang::CreateLLVMCodeGen(compiler, file, *context_);
     compiler.getFrontendOpts().SkipFunctionBodies = wanted_->has_value();
-    return std::make_unique<ReachableCode>(*generator_, *wanted_, lacks_body);
+    return std::make_unique<ReachableCode>(*generator_, *wanted_, keeps_all_, lacks_body);
   }
 
   void EndSourceFileAction() override {
@@ -122,6 +129,7 @@ class GenerateIr : public clang::ASTFrontendAction {
  private:
   llvm::LLVMContext* context_;
   const WantedBodies* wanted_;
+  bool keeps_all_;
   std::unique_ptr<clang::CodeGenerator> generator_;
 };
 
@@ -168,7 +176,23 @@ struct Input {
   std::string_view source;
   std::string name;
   std::shared_ptr<clang::CompilerInvocation> flags;
+  std::span<const OpenclHeader> headers;
+  bool has_global_offsets = false;
 };
+
+/// The disk, with the headers in a folder of their own on top of it.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with(std::span<const OpenclHeader> headers) {
+  if (headers.empty()) return llvm::vfs::getRealFileSystem();
+  auto in_memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  // Of two with one name, the first stays.
+  for (const OpenclHeader& header : headers) {
+    const std::string path = header.name.starts_with('/') ? header.name : header_folder + ("/" + header.name);
+    in_memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(header.contents));
+  }
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  files->pushOverlay(in_memory);
+  return files;
+}
 
 /// Returns the diagnostics.
 std::string run_clang(clang::FrontendAction& action, const Input& input) {
@@ -179,7 +203,7 @@ std::string run_clang(clang::FrontendAction& action, const Input& input) {
   compiler.getCodeGenOpts().MainFileName = input.name;
   compiler.getPreprocessorOpts().addRemappedFile(
       input.name, llvm::MemoryBuffer::getMemBufferCopy(input.source, input.name).release());
-  compiler.createVirtualFileSystem();
+  compiler.createVirtualFileSystem(files_with(input.headers));
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
@@ -194,17 +218,34 @@ Module compile(const Input& input, const WantedBodies& wanted) {
   if (action.lacks_body) return compile(input, std::nullopt);
   if (!action.module) throw InputError(llvm::StringRef(messages).rtrim().str());
   std::fputs(messages.c_str(), stderr);
-  return import_llvm(*action.module, {.path = input.name, .exports_variables = false});
+  return import_llvm(*action.module,
+                     {.path = input.name, .exports_variables = false, .has_global_offsets = input.has_global_offsets});
 }
 
 }  // namespace
 
-Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags) {
+Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags,
+                   bool has_global_offsets) {
   // Clang would take "-" to mean that it has to read standard input itself.
-  const Input input{source, path == "-" ? "<stdin>" : path, parse_flags(clang_flags)};
+  const Input input{source, path == "-" ? "<stdin>" : path, parse_flags(clang_flags), {}, has_global_offsets};
   FindMentions mentions;
   if (source.find("#include") != std::string_view::npos) run_clang(mentions, input);
   return compile(input, mentions.names);
+}
+
+std::string compile_opencl(const OpenclUnit& unit, std::string& log) {
+  std::vector<std::string> flags = {"-cl-ext=-all"};
+  for (const llvm::StringRef name : llvm::split(opencl_extensions, ' ')) flags[0] += ",+" + name.str();
+  if (!unit.headers.empty()) flags.insert(flags.end(), {"-I", header_folder});
+  llvm::append_range(flags, unit.clang_flags);
+
+  llvm::LLVMContext context;
+  const WantedBodies every_body;
+  GenerateIr action(context, every_body, /*keeps_all=*/!unit.is_whole_program);
+  const std::string messages = run_clang(action, {unit.source, unit.path, parse_flags(flags), unit.headers});
+  if (!action.module) throw InputError(llvm::StringRef(messages).rtrim().str());
+  log += messages;
+  return write_object(*action.module);
 }
 
 }  // namespace heddle

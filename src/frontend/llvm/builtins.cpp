@@ -34,9 +34,20 @@ Value threads_in(Builder& builder, unsigned axis) {
   return builder.binary(Op::mul, blocks, read_special<Special::block_size_x>(builder, axis), no_wrap);
 }
 
-Value global_id(Builder& builder, unsigned axis) {
+Value id_in_grid(Builder& builder, unsigned axis) {
   const Value first = threads_in<Special::block_x>(builder, axis);
   return builder.binary(Op::add, first, read_special<Special::thread_x>(builder, axis), no_wrap);
+}
+
+Value offset_along(Builder& builder, unsigned axis) {
+  auto half = [&](Special first) { return builder.special(static_cast<Special>(static_cast<unsigned>(first) + axis)); };
+  const Value low = half(Special::offset_low_x);
+  return builder.binary(Op::join, low, half(Special::offset_high_x));
+}
+
+Value offset_id(Builder& builder, unsigned axis) {
+  const Value id = id_in_grid(builder, axis);
+  return builder.binary(Op::add, id, offset_along(builder, axis));
 }
 
 /// `Beyond` is the answer for the dimensions after the third.
@@ -54,9 +65,10 @@ Value by_dimension(Call call) {
   return result;
 }
 
-/// A launch has no number of dimensions of its own, so this counts up to the last that has more than one thread.
+/// Where a launch has no number of dimensions of its own, this counts up to the last that has more than one thread.
 Value work_dimensions(Call call) {
   Builder& builder = *call.builder;
+  if (call.has_global_offsets) return builder.special(Special::dimensions);
   Value result = builder.b32(1);
   for (unsigned axis = 1; axis < 3; ++axis) {
     const Value is_used = builder.with_constant(Op::ne, threads_in<Special::grid_size_x>(builder, axis), 1);
@@ -65,7 +77,13 @@ Value work_dimensions(Call call) {
   return result;
 }
 
-Value global_offset(Call call) { return call.builder->b64(0); }
+Value global_id(Call call) {
+  return call.has_global_offsets ? by_dimension<offset_id, 0>(call) : by_dimension<id_in_grid, 0>(call);
+}
+
+Value global_offset(Call call) {
+  return call.has_global_offsets ? by_dimension<offset_along, 0>(call) : call.builder->b64(0);
+}
 
 // Synchronisation.
 
@@ -187,7 +205,7 @@ struct Row {
 constexpr auto rows = std::to_array<Row>({
     {"get_local_id", 1, integers, by_dimension<read_special<Special::thread_x>, 0>},
     {"get_group_id", 1, integers, by_dimension<read_special<Special::block_x>, 0>},
-    {"get_global_id", 1, integers, by_dimension<global_id, 0>},
+    {"get_global_id", 1, integers, global_id},
     {"get_local_size", 1, integers, by_dimension<read_special<Special::block_size_x>, 1>},
     {"get_num_groups", 1, integers, by_dimension<read_special<Special::grid_size_x>, 1>},
     {"get_global_size", 1, integers, by_dimension<threads_in<Special::grid_size_x>, 1>},

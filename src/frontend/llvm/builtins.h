@@ -20,6 +20,7 @@ struct BuiltinCall {
   Type result;
   Flags flush;            ///< `flag::flush`, where it applies.
   bool allows_three_ulp;  ///< As the call's `!fpmath` says.
+  bool has_global_offsets;
 };
 
 struct Builtin {

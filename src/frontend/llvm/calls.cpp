@@ -161,7 +161,8 @@ void FunctionImporter::call_builtin(const llvm::CallInst& call, const Builtin& b
                    .element = builtin.element,
                    .result = type->isVoidTy() ? Type::none : scalar_type(type),
                    .flush = flush_flag(type),
-                   .allows_three_ulp = allowed_error(call) >= 3};
+                   .allows_three_ulp = allowed_error(call) >= 3,
+                   .has_global_offsets = module_->options().has_global_offsets};
   define_by_word(call, builtin.arity, [&](llvm::ArrayRef<Value> arguments) {
     lane.arguments = arguments;
     return builtin.emit(lane);

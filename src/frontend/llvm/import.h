@@ -18,6 +18,8 @@ struct ImportOptions {
   const llvm::AsmParserContext* text_positions = nullptr;
   /// Whether the host may look up the module's external variables by name.
   bool exports_variables = true;
+  /// Whether a launch has OpenCL's global offset and number of dimensions. Otherwise the offset is 0.
+  bool has_global_offsets = false;
 };
 
 /// Imports the kernels and what they reach, or every external function if there is no kernel. The module must be valid,
