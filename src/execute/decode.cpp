@@ -8,6 +8,7 @@
 #include "execute/code.h"
 #include "execute/registers.h"
 #include "execute/steps.h"
+#include "ir/print_function.h"
 #include "support/error.h"
 
 namespace heddle::execute {
@@ -250,6 +251,12 @@ class FunctionDecoder {
 
   void decode_call(Value value) {
     const FunctionId callee(function_[value].immediate());
+    if (is_print_function(context_.module.functions[callee])) {
+      Step step = plain_step(value);
+      step.run = print;
+      emit(step);
+      return;
+    }
     if (context_.module.functions[callee].blocks.empty()) {
       emit({.run = call_undefined, .form = {.immediate = callee.index}});
       return;

@@ -52,6 +52,11 @@ const Step* reach_unreachable(const Step* step, Warp& warp);
 const Step* call_undefined(const Step* step, Warp& warp);
 const Step* read_clock(const Step* step, Warp& warp);
 
+// print_step.cpp
+
+/// For a call to `print_function`.
+const Step* print(const Step* step, Warp& warp);
+
 // collective_steps.cpp
 
 const Step* active_mask(const Step* step, Warp& warp);

@@ -13,6 +13,9 @@
 
 namespace heddle::importer {
 
+struct Conversion;
+struct PrintCall;
+
 class FunctionImporter {
  public:
   /// `function` has its signature, and no code yet.
@@ -136,6 +139,15 @@ class FunctionImporter {
   Parts load_words(Value address, const Parameter& declared, uint32_t alignment);
   Parts narrow(llvm::ArrayRef<Value> words, llvm::Type* type);
   Parts widen(const llvm::Value* source, bool is_signed);
+
+  // printf.cpp
+  void import_printf(const llvm::CallInst& call);
+  void import_vprintf(const llvm::CallInst& call);
+  std::optional<llvm::StringRef> constant_text(const llvm::Value* pointer);
+  Value text_address(llvm::StringRef text);
+  Parts printed_values(const Conversion& conversion, const llvm::Value* argument);
+  Value call_printer(const PrintCall& print);
+  void print_lane_by_lane(llvm::ArrayRef<PrintCall> prints);
 
   // intrinsics.cpp
   void import_intrinsic(const llvm::CallInst& call, const llvm::Function& callee);

@@ -119,12 +119,47 @@ Callee ModuleImporter::library_function(llvm::StringRef mangled_name) {
   return function != nullptr ? callee(*function) : Callee();
 }
 
-/// Its own name if that is free. The input's symbols have the first claim on theirs.
+FunctionId ModuleImporter::printer() {
+  if (printer_) return printer_;
+  Function declared;
+  declared.signature = {.name = std::string(print_function),
+                        .linkage = Linkage::imported,
+                        .parameters = {{.type = Type::generic_address}, {.type = Type::generic_address}},
+                        .returned = Parameter{}};
+  if (!names_.insert(print_function).second) unsupported("printf in a module that has a 'vprintf' of its own");
+  return printer_ = module_.functions.add(std::move(declared));
+}
+
+VariableId ModuleImporter::text_variable(llvm::StringRef text) {
+  VariableId& id = texts_[text];
+  if (id) return id;
+  id = module_.variables.add({.name = free_name("text", nullptr),
+                              .size = text.size() + 1,
+                              .is_read_only = true,
+                              .initial_bytes = {text.begin(), text.end()}});
+  names_.insert(module_.variables[id].name);
+  return id;
+}
+
+std::optional<llvm::StringRef> ModuleImporter::text_in(VariableId variable) const {
+  const llvm::GlobalVariable* global = source_->getNamedGlobal(module_.variables[variable].name);
+  if (global == nullptr || variables_.lookup(global) != variable || !module_.variables[variable].is_read_only)
+    return {};
+  if (global->getInitializer()->isNullValue()) return "";
+  const auto* characters = llvm::dyn_cast<llvm::ConstantDataArray>(global->getInitializer());
+  if (characters == nullptr || !characters->isString()) return {};
+  return characters->getAsString().split('\0').first;
+}
+
 std::string ModuleImporter::internal_name(const llvm::GlobalValue& symbol) {
-  const std::string base = symbol.hasName() ? symbol.getName().str() : "unnamed";
+  return free_name(symbol.hasName() ? symbol.getName().str() : "unnamed", &symbol);
+}
+
+/// `base` itself if that is free. The input's symbols have the first claim on their names.
+std::string ModuleImporter::free_name(const std::string& base, const llvm::GlobalValue* symbol) {
   auto is_taken = [&](const std::string& name) {
     const llvm::GlobalValue* owner = source_->getNamedValue(name);
-    return names_.contains(name) || (owner != nullptr && owner != &symbol && !owner->isDeclaration());
+    return names_.contains(name) || (owner != nullptr && owner != symbol && !owner->isDeclaration());
   };
   std::string name = base;
   for (size_t suffix = names_.size(); is_taken(name); ++suffix) name = fmt::format("{}_{}", base, suffix);

@@ -35,6 +35,12 @@ class ModuleImporter {
   Callee callee(llvm::Function& function);
   Callee library_function(llvm::StringRef mangled_name);
   VariableId variable(const llvm::GlobalVariable& global);
+  /// The declaration of `print_function`.
+  FunctionId printer();
+  /// A variable in global memory that holds the text and a zero.
+  VariableId text_variable(llvm::StringRef text);
+  /// The string in a constant of the input. Nothing for any other variable.
+  [[nodiscard]] std::optional<llvm::StringRef> text_in(VariableId variable) const;
 
   void check_intrinsic(llvm::Function& intrinsic);
 
@@ -55,6 +61,7 @@ class ModuleImporter {
   void import_body(const PendingFunction& pending);
   Location location_of(const llvm::Function& function);
   std::string internal_name(const llvm::GlobalValue& symbol);
+  std::string free_name(const std::string& base, const llvm::GlobalValue* symbol);
 
   void import_initial_value(const llvm::GlobalVariable& global, VariableId id);
   void write_constant(Variable& variable, uint64_t position, const llvm::Constant* constant);
@@ -70,6 +77,8 @@ class ModuleImporter {
   llvm::DenseMap<const llvm::DIFile*, uint16_t> files_;
   llvm::SmallPtrSet<const llvm::Function*, 4> checked_intrinsics_;
   llvm::StringSet<> names_;
+  llvm::StringMap<VariableId> texts_;
+  FunctionId printer_;
   std::deque<PendingFunction> pending_functions_;
   std::deque<const llvm::GlobalVariable*> pending_variables_;
 };

@@ -4,6 +4,7 @@
 #include "frontend/ptx/literal.h"
 #include "frontend/ptx/statements.h"
 #include "frontend/ptx/variables.h"
+#include "ir/print_function.h"
 
 namespace heddle {
 namespace ptx {
@@ -31,6 +32,9 @@ class ModuleParser {
     }
     for (const Prototype& prototype : unit_.prototypes) {
       if (!prototype.id || prototype.is_defined) continue;
+      Function& declared = unit_.module.functions[prototype.id];
+      declared.signature = prototype.signature;
+      if (is_print_function(declared)) continue;
       lexer_.refuse(prototype.first_call, "a call to the undefined function " + quoted(prototype.signature.name));
     }
     separate_variable_names(unit_);
