@@ -1,5 +1,7 @@
 // The address spaces, module variables, arguments and atomics.
 
+#include <fmt/format.h>
+
 #include "execute/ptx_kernel.h"
 
 namespace heddle::test {
@@ -111,7 +113,7 @@ TEST(Atomics, EachReturnsTheOldValueAndLeavesTheNew) {
                                    {"add.f32", "0f3f800000", 0x40000000, 0x40400000}};
   for (const auto& [instruction, operands, before, after] : cases) {
     SCOPED_TRACE(instruction);
-    ptx_kernel("atom.global." + instruction + " %r1, [%rd0+4], " + operands + ";")
+    ptx_kernel(fmt::format("atom.global.{} %r1, [%rd0+4], {};", instruction, operands))
         .check("k", {}, {inout<int32_t>({0, before}, {before, after})});
   }
 }

@@ -1,7 +1,7 @@
 // Everyday kernels that mostly compute.
 
 #include <cmath>
-#include <random>
+#include <numbers>
 
 #include "support/harness.h"
 
@@ -83,8 +83,8 @@ TEST(Numeric, Mandelbrot) {
 
 TEST(Numeric, NBody) {
   constexpr size_t count = 96;
-  std::mt19937 random(count);
-  const auto bodies = generate<float>(4 * count, [&](size_t) { return static_cast<double>(random() % 1000) / 100; });
+  const auto bodies =
+      generate<float>(4 * count, [](size_t i) { return static_cast<double>(i * i * 7919 % 997) / 100; });
   const auto forces = generate<float>(4 * count, [&](size_t index) {
     const float* own = &bodies[index / 4 * 4];
     double sum = 0;
@@ -116,7 +116,7 @@ TEST(Numeric, NBody) {
 TEST(Numeric, BlackScholesInDoublePrecision) {
   const auto prices = generate<double>(70, [](size_t i) { return 5 + 0.7 * static_cast<double>(i); });
   const auto calls = generate<double>(70, [&](size_t i) {
-    const auto normal = [](double x) { return std::erfc(-x / std::sqrt(2.0)) / 2; };
+    const auto normal = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
     const double d = (std::log(prices[i] / 30) + 0.02 + 0.045) / 0.3;
     return prices[i] * normal(d) - 30 * std::exp(-0.02) * normal(d - 0.3);
   });

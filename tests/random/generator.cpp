@@ -173,6 +173,7 @@ class Generator : public SourceWriter {
     cost_ += here_.repeats * helper.cost;
     if (needs_struct && names_.structs.empty()) declare_struct();
     std::vector<std::string> arguments;
+    arguments.reserve(helper.scalars.size());
     for (const Integer type : helper.scalars)
       arguments.push_back(dice_.percent(25) ? expressions_.constant(type) : value(type));
     for (const std::string_view space : helper.pointers) {
