@@ -79,7 +79,7 @@ void FactScope::assume_different(Value a, Value b) {
   if (known.high == facts[b].low) refine(a, Facts::of_range(known.width, known.low, known.high - 1));
 }
 
-void FactScope::assume(Value condition, bool holds, int budget) {  // NOLINT(misc-no-recursion): the budget bounds it
+void FactScope::assume(Value condition, bool holds, int budget) {
   refine(condition, Facts::constant(1, holds ? 1 : 0));
   const Op op = function_.op(condition);
   const Value a = function_[condition].words[0];

@@ -1,12 +1,25 @@
 // Gives block parameters the most specific type that all their arguments allow: an integer that always holds an address
 // becomes one, and a generic address that is always in one space moves to that space. The folder does the same for
 // instructions, and then removes the conversions that this pass leaves at both ends of each edge.
+#include <algorithm>
+
 #include "analysis/control_flow.h"
+#include "transform/call_graph.h"
 #include "transform/passes.h"
 #include "transform/rewrite.h"
 
 namespace heddle {
 namespace {
+
+/// Gives a parameter another type, and converts it back for its users.
+void retype_parameter(Function& function, BlockId block, size_t position, Type type, Replacements& replacements) {
+  const Value parameter = function.create({.op = Op::parameter, .type = type}, {});
+  const Value old = std::exchange(function.blocks[block].parameters[position], parameter);
+  const Op back = function.type(old) == Type::b64 ? Op::to_integer : Op::cast_space;
+  const Value restored = function.create(back, function.type(old), {&parameter, 1}, 0, 0, {});
+  function.blocks[block].body.insert(function.blocks[block].body.begin(), restored);
+  replacements.add(old, restored);
+}
 
 class SpaceInference {
  public:
@@ -71,7 +84,6 @@ class SpaceInference {
   bool retype() {
     const Predecessors predecessors = predecessors_of(function_);
     Replacements replacements(function_);
-    bool changed = false;
     for (const BlockId block : function_.blocks.ids()) {
       for (size_t position = 0; position < function_.blocks[block].parameters.size(); ++position) {
         const Value old = function_.blocks[block].parameters[position];
@@ -82,17 +94,11 @@ class SpaceInference {
           Value& argument = edge_at(function_, edge).arguments[position];
           argument = convert(builder, argument, type);
         }
-        const Value parameter = function_.create({.op = Op::parameter, .type = type}, {});
-        function_.blocks[block].parameters[position] = parameter;
-        const Op back = function_.type(old) == Type::b64 ? Op::to_integer : Op::cast_space;
-        const Value restored = function_.create(back, function_.type(old), {&parameter, 1}, 0, 0, {});
-        function_.blocks[block].body.insert(function_.blocks[block].body.begin(), restored);
-        replacements.add(old, restored);
-        changed = true;
+        retype_parameter(function_, block, position, type, replacements);
       }
     }
     replacements.apply(function_);
-    return changed;
+    return !replacements.empty();
   }
 
   Function& function_;
@@ -108,7 +114,52 @@ bool has_candidates(const Function& function) {
   return false;
 }
 
+struct Use {
+  Function* caller;
+  Value call;
+
+  [[nodiscard]] Value& argument(size_t position) const { return caller->operands(call)[position]; }
+  /// The type that a generic argument was cast from.
+  [[nodiscard]] Type origin(size_t position) const {
+    const Value address = argument(position);
+    return caller->op(address) == Op::cast_space ? caller->type(caller->operand(address, 0)) : Type::generic_address;
+  }
+};
+
+std::vector<Use> calls_of(Module& module, const Function& callee) {
+  std::vector<Use> uses;
+  for (Function& caller : module.functions) {
+    for (const Value call : calls_in(caller)) {
+      if (&module.functions[FunctionId(caller[call].immediate())] == &callee) uses.push_back({.caller = &caller, .call = call});
+    }
+  }
+  return uses;
+}
+
 }  // namespace
+
+// The same for the generic parameters of an internal function, judging by all its calls.
+bool infer_parameter_spaces(Module& module, Function& function) {
+  std::vector<Parameter>& declared = function.signature.parameters;
+  if (function.signature.is_kernel || function.signature.linkage != Linkage::internal ||
+      std::ranges::find(declared, Type::generic_address, &Parameter::type) == declared.end()) {
+    return false;
+  }
+  const std::vector<Use> uses = calls_of(module, function);
+  Replacements replacements(function);
+  size_t next = 0;
+  for (Parameter& parameter : declared) {
+    const size_t position = std::exchange(next, next + parameter.value_count());
+    if (parameter.type != Type::generic_address || parameter.aggregate_size != 0 || uses.empty()) continue;
+    const Type type = uses[0].origin(position);
+    if (type == parameter.type || std::ranges::any_of(uses, [&](const Use& use) { return use.origin(position) != type; })) continue;
+    for (const Use& use : uses) use.argument(position) = use.caller->operand(use.argument(position), 0);
+    parameter.type = type;
+    retype_parameter(function, entry_block, position, type, replacements);
+  }
+  replacements.apply(function);
+  return !replacements.empty();
+}
 
 bool infer_address_spaces(Module& /*module*/, Function& function) {
   return has_candidates(function) && SpaceInference(function).run();

@@ -7,14 +7,6 @@
 namespace heddle {
 namespace {
 
-ValueList calls_in(const Function& function) {
-  ValueList calls;
-  for (const Block& block : function.blocks) {
-    std::ranges::copy_if(block.body, std::back_inserter(calls), [&](Value value) { return function.op(value) == Op::call; });
-  }
-  return calls;
-}
-
 /// The `address_of` and `slot_address` leaves that a function uses.
 ValueList addresses_in(const Function& function) {
   ValueList addresses;
@@ -53,15 +45,6 @@ void renumber_leaves(Function& function, Op op, const IdVector<Key, Key>& new_id
   }
 }
 
-void remove_unused_functions(Module& module) {
-  IdVector<FunctionId, uint8_t> reached(module.functions.size());
-  for (const FunctionId id : callees_first(module)) reached[id] = 1;
-  const auto new_ids = keep_marked(module.functions, reached);
-  for (Function& function : module.functions) {
-    for (const Value call : calls_in(function)) function[call].set_immediate(new_ids[FunctionId(function[call].immediate())].index);
-  }
-}
-
 void mark_variable(const Module& module, VariableId first, IdVector<VariableId, uint8_t>& used) {
   for (std::vector pending{first}; !pending.empty();) {
     const VariableId id = pending.back();
@@ -72,6 +55,14 @@ void mark_variable(const Module& module, VariableId first, IdVector<VariableId, 
 }
 
 }  // namespace
+
+ValueList calls_in(const Function& function) {
+  ValueList calls;
+  for (const Block& block : function.blocks) {
+    std::ranges::copy_if(block.body, std::back_inserter(calls), [&](Value value) { return function.op(value) == Op::call; });
+  }
+  return calls;
+}
 
 std::vector<FunctionId> callees_first(const Module& module) {
   enum class State : uint8_t { unseen, open, done };
@@ -115,8 +106,16 @@ IdVector<FunctionId, uint32_t> count_calls(const Module& module, const std::vect
   return counts;
 }
 
+void remove_unused_functions(Module& module) {
+  IdVector<FunctionId, uint8_t> reached(module.functions.size());
+  for (const FunctionId id : callees_first(module)) reached[id] = 1;
+  const auto new_ids = keep_marked(module.functions, reached);
+  for (Function& function : module.functions) {
+    for (const Value call : calls_in(function)) function[call].set_immediate(new_ids[FunctionId(function[call].immediate())].index);
+  }
+}
+
 void remove_unused_objects(Module& module) {
-  remove_unused_functions(module);
   IdVector<VariableId, uint8_t> used(module.variables.size());
   for (const VariableId id : module.variables.ids()) {
     if (module.variables[id].linkage == Linkage::exported) mark_variable(module, id, used);

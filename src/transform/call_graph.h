@@ -5,13 +5,18 @@
 
 namespace heddle {
 
+ValueList calls_in(const Function& function);
+
 /// The functions that exported ones reach, each after all that it calls. Throws `InputError` for recursion.
 std::vector<FunctionId> callees_first(const Module& module);
 
 /// The number of calls to each function in those of `callers`.
 IdVector<FunctionId, uint32_t> count_calls(const Module& module, const std::vector<FunctionId>& callers);
 
-/// Drops the internal functions and variables that nothing exported reaches, and the slots that nothing uses.
+/// Drops the internal functions that nothing exported reaches.
+void remove_unused_functions(Module& module);
+
+/// Drops the internal variables and the slots that nothing uses.
 void remove_unused_objects(Module& module);
 
 }  // namespace heddle

@@ -13,7 +13,6 @@ struct SplitIndex {
   uint64_t constant = 0;
 };
 
-// NOLINTBEGIN(misc-no-recursion): `budget` bounds it
 class IndexSplitter {
  public:
   explicit IndexSplitter(Folder& folder) : folder_(folder), function_(folder.function()) {}
@@ -152,6 +151,5 @@ Value fold_address(Folder& folder, const Instruction& instruction) {
     default: return {};
   }
 }
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace heddle

@@ -39,7 +39,6 @@ Value Folder::share(const Instruction& instruction, const Facts& facts) {
   return entry;
 }
 
-// NOLINTBEGIN(misc-no-recursion): `depth_` bounds it
 
 Value Folder::fold(Op op, Type type, Value a, Value b, Value c, Flags flags) {
   return fold({.op = op, .type = type, .flags = flags, .inline_count = static_cast<uint16_t>(c ? 3 : b ? 2 : 1), .words = {a, b, c}});
@@ -101,6 +100,5 @@ Value Folder::rewrite(const Instruction& instruction) {
   return {};
 }
 
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace heddle

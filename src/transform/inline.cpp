@@ -1,5 +1,8 @@
-// Inlines every call whose callee is marked `Inlining::always`; calls.cpp holds the cost model that sets the marks.
+// Inlines every call whose callee is marked `Inlining::always`, by the source or by the cost model here.
 // Callees have been optimised already, so their calls are the ones that stay.
+#include <algorithm>
+
+#include "analysis/cost.h"
 #include "transform/clone.h"
 #include "transform/normalise.h"
 #include "transform/passes.h"
@@ -34,6 +37,19 @@ ValueList inline_call(Rewriter& rewriter, const Function& callee, Value call) {
 }
 
 }  // namespace
+
+// A call costs more on a GPU than its instructions: the caller's live values must fit beside the callee's, and any slot
+// that it is given stays in local memory. So the limits are on the copies' total size, and they are generous.
+bool is_worth_inlining(const Function& function, uint32_t calls) {
+  constexpr uint64_t always_worth = 100;
+  constexpr uint64_t growth_limit = 20'000;
+  constexpr uint64_t growth_limit_with_slots = 250'000;
+  const bool may_take_slot = std::ranges::any_of(function.blocks[entry_block].parameters, [&](Value parameter) {
+    return function.type(parameter) == Type::generic_address || function.type(parameter) == Type::local_address;
+  });
+  const uint64_t cost = function_cost(function);
+  return cost <= always_worth || cost * (calls - 1) <= (may_take_slot ? growth_limit_with_slots : growth_limit);
+}
 
 bool inline_calls(Module& module, Function& function) {
   Rewriter rewriter(function);

@@ -12,6 +12,7 @@ bool expand_small_copies(Module& module, Function& function);
 bool promote_slots(Module& module, Function& function);
 bool extract_constant_tables(Module& module, Function& function);
 bool infer_address_spaces(Module& module, Function& function);
+bool infer_parameter_spaces(Module& module, Function& function);
 bool thread_jumps(Module& module, Function& function);
 bool convert_ifs(Module& module, Function& function);
 bool convert_divergent_ifs(Module& module, Function& function);
@@ -28,7 +29,11 @@ bool reduce_divisions(Module& module, Function& function);
 bool bypass_wide_division(Module& module, Function& function);
 bool align_slots(Module& module, Function& function);
 bool merge_accesses(Module& module, Function& function);
+bool share_slots(Module& module, Function& function);
 bool sink_instructions(Module& module, Function& function);
+
+/// The inliner's cost model, for a function that has been optimised and has that many calls.
+bool is_worth_inlining(const Function& function, uint32_t calls);
 
 // Legalisation: see `run_pipeline`.
 bool expand_copies(Module& module, Function& function);

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <span>
 
-#include "analysis/cost.h"
 #include "transform/call_graph.h"
 #include "transform/passes.h"
 
@@ -42,7 +42,10 @@ constexpr auto rounds = std::to_array<Pass>({
 });
 constexpr int round_limit = 8;
 
-// Only for the functions that are left after inlining.
+// For the functions that are left after inlining, callers first.
+constexpr auto specialisation = std::to_array<Pass>({{"parameter-spaces", infer_parameter_spaces, 1}});
+
+// Last, for the same functions.
 constexpr auto finishing = std::to_array<Pass>({
     // Large copies have had their chance to become constant tables.
     {"expand-copies", expand_copies, 0},
@@ -72,6 +75,7 @@ constexpr auto finishing = std::to_array<Pass>({
     tidy,
     // Simplification may have found more 64-bit rotates.
     {"legalise-arithmetic", legalise_arithmetic, 0},
+    {"share-slots", share_slots, 1},
     {"sink", sink_instructions, 1},
     {"remove-freezes", remove_freezes, 0},
 });
@@ -95,6 +99,11 @@ class PassRunner {
     return changed;
   }
 
+  void repeat(std::span<const Pass> passes, FunctionId id) {
+    for (int round = 0; round < round_limit && run(passes, id); ++round) {
+    }
+  }
+
  private:
   [[nodiscard]] bool is_enabled(const Pass& pass) const {
     return pass.level == 0 ||
@@ -115,11 +124,33 @@ class PassRunner {
   IdVector<FunctionId, uint8_t> is_tidy_;
 };
 
+void optimise_and_inline(Module& module, const PipelineOptions& options) {
+  PassRunner runner(module, options);
+  const std::vector<FunctionId> order = callees_first(module);
+  const auto calls = count_calls(module, order);
+  for (const FunctionId id : order) {
+    Function& function = module.functions[id];
+    runner.run(preparation, id);
+    runner.repeat(rounds, id);
+    const bool is_undecided = function.signature.inlining == Inlining::by_cost && !function.blocks.empty() && calls[id] != 0;
+    if (is_undecided && is_worth_inlining(function, calls[id])) function.signature.inlining = Inlining::always;
+  }
+}
+
+void finish(Module& module, const PipelineOptions& options) {
+  PassRunner runner(module, options);
+  const std::vector<FunctionId> order = callees_first(module);
+  for (const FunctionId id : order | std::views::reverse) {
+    if (runner.run(specialisation, id)) runner.repeat(rounds, id);
+  }
+  for (const FunctionId id : order) runner.run(finishing, id);
+}
+
 }  // namespace
 
 std::vector<PassDescription> describe_passes() {
   std::vector<PassDescription> descriptions;
-  for (const std::span<const Pass> stage : std::array<std::span<const Pass>, 3>{preparation, rounds, finishing}) {
+  for (const std::span<const Pass> stage : std::array<std::span<const Pass>, 4>{preparation, rounds, specialisation, finishing}) {
     for (const Pass& pass : stage) {
       if (std::ranges::find(descriptions, pass.name, &PassDescription::name) != descriptions.end()) continue;
       descriptions.push_back({.name = pass.name, .is_required = pass.level == 0});
@@ -129,20 +160,9 @@ std::vector<PassDescription> describe_passes() {
 }
 
 void run_pipeline(Module& module, const PipelineOptions& options) {
-  PassRunner runner(module, options);
-  const std::vector<FunctionId> order = callees_first(module);
-  const auto calls = count_calls(module, order);
-  for (const FunctionId id : order) {
-    runner.run(preparation, id);
-    for (int round = 0; round < round_limit && runner.run(rounds, id); ++round) {
-    }
-    Signature& signature = module.functions[id].signature;
-    const uint64_t cost = function_cost(module.functions[id]);
-    const char* e = getenv("INL");
-    if (signature.inlining == Inlining::by_cost && (cost < 100 || cost * (calls[id] - 1) <= (e ? atoi(e) : 4000U)))
-      signature.inlining = Inlining::always;
-  }
-  for (const FunctionId id : callees_first(module)) runner.run(finishing, id);
+  optimise_and_inline(module, options);
+  remove_unused_functions(module);
+  finish(module, options);
   remove_unused_objects(module);
 }
 

@@ -59,7 +59,6 @@ constexpr auto flag_words = std::to_array<Word<Flags>>(
 constexpr auto op_aliases = std::to_array<Word<Op>>(
     {{"and", Op::bit_and}, {"or", Op::bit_or}, {"xor", Op::bit_xor}, {"not", Op::bit_xor}, {"neg", Op::sub}});
 
-// NOLINTBEGIN(misc-no-recursion): as deep as one rule's text
 class RuleParser {
  public:
   RuleParser(std::string_view text, IdVector<TermId, Term>& terms) : text_(text), rest_(text), terms_(terms) {}
@@ -201,7 +200,6 @@ class RuleParser {
   std::array<std::string_view, Rule::max_bindings> names_;
   std::array<bool, Rule::max_bindings> is_constant_ = {};
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

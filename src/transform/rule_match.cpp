@@ -13,7 +13,6 @@ using Kind = Term::Kind;
 
 Wide truth(bool holds) { return holds ? 1 : 0; }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as one rule's text
 class Match {
  public:
   Match(Folder& folder, const Rule& rule, const Instruction& root)
@@ -216,6 +215,5 @@ Value Folder::apply(const Rule& rule, const Instruction& instruction) {
   Match match(*this, rule, instruction);
   return match.succeeds() ? match.build(rule.replacement, instruction.type) : Value();
 }
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace heddle

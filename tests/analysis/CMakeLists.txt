@@ -1,0 +1,1 @@
+heddle_tests(analysis heddle_harness)

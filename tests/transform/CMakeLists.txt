@@ -1,0 +1,1 @@
+heddle_tests(transform heddle_harness)
