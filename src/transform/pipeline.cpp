@@ -53,7 +53,6 @@ constexpr auto finishing = std::to_array<Pass>({
     {"align-slots", align_slots, 1},
     {"invariant-loads", mark_invariant_loads, 1},
     {"rotate-loops", rotate_loops, 2},
-    {"divide", reduce_divisions, 1},
     tidy,
     // Memory is optimised in the pieces that the hardware will access.
     {"legalise-accesses", legalise_accesses, 0},
@@ -64,6 +63,8 @@ constexpr auto finishing = std::to_array<Pass>({
     // Again, for addresses that were themselves loaded.
     {"forward", forward_memory, 1},
     {"dead-stores", remove_dead_stores, 1},
+    // After forwarding, which shows that a quotient and a remainder have the same operands.
+    {"divide", reduce_divisions, 1},
     tidy,
     {"hoist", hoist_invariants, 1},
     {"if-convert-divergent", convert_divergent_ifs, 1},
@@ -132,7 +133,8 @@ void optimise_and_inline(Module& module, const PipelineOptions& options) {
     Function& function = module.functions[id];
     runner.run(preparation, id);
     runner.repeat(rounds, id);
-    const bool is_undecided = function.signature.inlining == Inlining::by_cost && !function.blocks.empty() && calls[id] != 0;
+    const bool is_undecided =
+        function.signature.inlining == Inlining::by_cost && !function.blocks.empty() && calls[id] != 0;
     if (is_undecided && is_worth_inlining(function, calls[id])) function.signature.inlining = Inlining::always;
   }
 }
@@ -150,7 +152,8 @@ void finish(Module& module, const PipelineOptions& options) {
 
 std::vector<PassDescription> describe_passes() {
   std::vector<PassDescription> descriptions;
-  for (const std::span<const Pass> stage : std::array<std::span<const Pass>, 4>{preparation, rounds, specialisation, finishing}) {
+  for (const std::span<const Pass> stage :
+       std::array<std::span<const Pass>, 4>{preparation, rounds, specialisation, finishing}) {
     for (const Pass& pass : stage) {
       if (std::ranges::find(descriptions, pass.name, &PassDescription::name) != descriptions.end()) continue;
       descriptions.push_back({.name = pass.name, .is_required = pass.level == 0});

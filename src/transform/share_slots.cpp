@@ -49,7 +49,7 @@ class SlotSharing {
     for (const Value value : function_.instructions().ids()) {
       if (function_.op(value) == Op::slot_address && provenance_.is_private(value)) slots_.push_back(value);
     }
-    std::ranges::stable_sort(slots_, std::greater(), [&](Value address) { return slot_at(address).size; });
+    std::ranges::sort(slots_, {}, [&](Value address) { return std::pair(~slot_at(address).size, address); });
     slots_.resize(std::min(slots_.size(), slot_limit));
     for (size_t number = 0; number < slots_.size(); ++number) numbers_[provenance_.slot(slots_[number])] = number;
   }
@@ -63,19 +63,22 @@ class SlotSharing {
     const uint64_t size = slot_at(place.base).size;
     const uint64_t part = std::bit_ceil((size + 63) / 64);
     const uint64_t end = place.offset + access_size(function_, store);
-    return (end >= size ? UINT64_MAX : low_mask(end / part)) & ~low_mask(std::min<uint64_t>((place.offset + part - 1) / part, 64));
+    return (end >= size ? UINT64_MAX : low_mask(end / part)) &
+           ~low_mask(std::min<uint64_t>((place.offset + part - 1) / part, 64));
   }
 
   /// Latest first.
   void find_events(BlockId block) {
     std::array<uint64_t, slot_limit> covered = {};
     for (const Value access : function_.blocks[block].body | std::views::reverse) {
-      const SlotId slot = is_simple_access(function_.op(access)) ? provenance_.slot(function_.operand(access, 0)) : SlotId();
+      const SlotId slot =
+          is_simple_access(function_.op(access)) ? provenance_.slot(function_.operand(access, 0)) : SlotId();
       if (!slot || numbers_[slot] == slot_limit) continue;
       const uint8_t number = numbers_[slot];
       if (function_.op(access) != Op::load) {
         covered[number] |= function_.op(access) == Op::store ? coverage(access) : 0;
-        events_[block].push_back({covered[number] == UINT64_MAX ? Event::Kind::first_of_overwrite : Event::Kind::write, number});
+        events_[block].push_back(
+            {covered[number] == UINT64_MAX ? Event::Kind::first_of_overwrite : Event::Kind::write, number});
         written_[block] |= SlotSet{1} << number;
       }
       if (function_.op(access) != Op::store) {
@@ -94,7 +97,8 @@ class SlotSharing {
   bool propagate_writes() {
     bool changed = false;
     for (const BlockId block : function_.blocks.ids()) {
-      for (const Edge& edge : function_.blocks[block].terminator.edges()) changed |= grow(written_[edge.target], written_[block]);
+      for (const Edge& edge : function_.blocks[block].terminator.edges())
+        changed |= grow(written_[edge.target], written_[block]);
     }
     return changed;
   }
@@ -123,7 +127,9 @@ class SlotSharing {
     for (size_t number = 0; number < slots_.size(); ++number) {
       const SlotSet own = SlotSet{1} << number;
       size_t host = 0;
-      while (host < number && (groups[host] == 0 || (clobbers_[number] & groups[host]) != 0 || (clobbers_[host] & own) != 0)) ++host;
+      while (host < number &&
+             (groups[host] == 0 || (clobbers_[number] & groups[host]) != 0 || (clobbers_[host] & own) != 0))
+        ++host;
       groups[host] |= own;
       if (host == number) continue;
       clobbers_[host] |= clobbers_[number];
@@ -146,6 +152,8 @@ class SlotSharing {
 
 }  // namespace
 
-bool share_slots(Module& module, Function& function) { return function.slots.size() > 1 && SlotSharing(module, function).run(); }
+bool share_slots(Module& module, Function& function) {
+  return function.slots.size() > 1 && SlotSharing(module, function).run();
+}
 
 }  // namespace heddle

@@ -2,6 +2,7 @@
 // variables get random ranges, so that conditions are met, and the facts derived from those are checked on the way.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -23,9 +24,10 @@ uint64_t interesting_bits(Random& random, unsigned width) {
   const unsigned position = random() % width;
   const auto real = pick(random, {1.0, -1.0, 2.0, 0.25, 3.0, -0.0});
   const auto edge = pick<uint64_t>(random, {0, 1, 31, 32, 63, 64, 0x3210, 0x7654});
-  return low_mask(width) & pick<uint64_t>(random, {any, any >> position, -(any >> position), any % 33, any % 66, edge, edge,
-                                                   UINT64_MAX, low_mask(position), ~low_mask(position), uint64_t{1} << position,
-                                                   sign_bit(width), float_bits(real, std::max(width, 16U))});
+  return low_mask(width) &
+         pick<uint64_t>(random, {any, any >> position, -(any >> position), any % 33, any % 66, edge, edge, UINT64_MAX,
+                                 low_mask(position), ~low_mask(position), uint64_t{1} << position, sign_bit(width),
+                                 float_bits(real, std::max(width, 16U))});
 }
 
 Facts random_facts(Random& random, unsigned width) {
@@ -65,7 +67,8 @@ bool is_observable(const Form& form, uint64_t a, uint64_t b) {
   };
   const uint64_t result = evaluate(form, a, b);
   if ((form.flags & flag::no_unsigned_wrap) != 0 && exact(a, b) != result) return false;
-  return (form.flags & flag::no_signed_wrap) == 0 || exact(sign_extend(a, width), sign_extend(b, width)) == sign_extend(result, width);
+  return (form.flags & flag::no_signed_wrap) == 0 ||
+         exact(sign_extend(a, width), sign_extend(b, width)) == sign_extend(result, width);
 }
 
 /// One random instance of a rule's pattern.
@@ -74,7 +77,8 @@ class Instance {
   Instance(const Rule& rule, Random& random) : random_(random), folder_(module_, function_, 8) {
     folder_.scope.add_block(function_.add_block(), {}, {}, false);
     folder_.move_to(entry_block);
-    const Type type = pick(random, {Type::pred, Type::b8, Type::b16, Type::b32, Type::b32, Type::b64, Type::b64, Type::global_address});
+    const Type type = pick(
+        random, {Type::pred, Type::b8, Type::b16, Type::b32, Type::b32, Type::b64, Type::b64, Type::global_address});
     original_ = build(rule.pattern, type);
     if (original_) replacement_ = folder_.apply(rule, Instruction(function_[original_]));
   }
@@ -91,7 +95,8 @@ class Instance {
     }
     EXPECT_EQ(function_.type(replacement_), function_.type(original_));
     const auto is_nan = [&](Value value) {
-      return has(function_.op(original_), trait::floating) && std::isnan(float_value(bits_[value], width_of(function_.type(value))));
+      return has(function_.op(original_), trait::floating) &&
+             std::isnan(float_value(bits_[value], width_of(function_.type(value))));
     };
     EXPECT_TRUE(bits_[original_] == bits_[replacement_] || (is_nan(original_) && is_nan(replacement_))) << describe();
     return true;
@@ -105,7 +110,8 @@ class Instance {
       bits_[value] = sample(random_, folder_.facts(value));
     } else {
       std::array<uint64_t, 3> operands = {};
-      std::ranges::transform(function_.operands(value), operands.begin(), [&](Value operand) { return bits_[operand]; });
+      std::ranges::transform(function_.operands(value), operands.begin(),
+                             [&](Value operand) { return bits_[operand]; });
       if (!is_observable(function_.form(value), operands[0], operands[1])) return false;
       bits_[value] = evaluate(function_.form(value), operands[0], operands[1], operands[2]);
     }
@@ -126,7 +132,9 @@ class Instance {
   /// Empty if the op cannot give that type.
   std::vector<Type> operand_types(Op op, Type type) {
     const Type bits = pick(random_, {Type::b8, Type::b16, Type::b32, Type::b32, Type::b64, Type::b64});
-    const auto only_if = [](bool possible, std::vector<Type> types) { return possible ? std::move(types) : std::vector<Type>(); };
+    const auto only_if = [](bool possible, std::vector<Type> types) {
+      return possible ? std::move(types) : std::vector<Type>();
+    };
     if (has(op, trait::floating) && (type == Type::b8 || bits == Type::b8)) return {};
     switch (info(op).shape) {
       case Shape::select: return {Type::pred, type, type};
@@ -141,10 +149,19 @@ class Instance {
       case Shape::join: return only_if(type == Type::b64, {Type::b32, Type::b32});
       case Shape::high_half: return only_if(type == Type::b32, {Type::b64});
       case Shape::offset: return only_if(is_address(type), {type, Type::b64});
-      case Shape::to_integer: return only_if(type == Type::b64, {pick(random_, {Type::global_address, Type::shared_address})});
+      case Shape::to_integer:
+        return only_if(type == Type::b64, {pick(random_, {Type::global_address, Type::shared_address})});
       case Shape::to_address: return only_if(is_address(type), {Type::b64});
       default: return only_if(is_bits(type), {type, type, type});
     }
+  }
+
+  /// A parameter, or an instruction that passes one on.
+  Value variable(Type type) {
+    const Facts facts = type == Type::pred ? Facts::unknown(1) : random_facts(random_, width_of(type));
+    const Value parameter = folder_.parameter(type, facts);
+    if (random_() % 2 == 0) return parameter;
+    return folder_.share({.op = Op::freeze, .type = type, .inline_count = 1, .words = {parameter}}, facts);
   }
 
   /// Invalid if the types that were drawn do not fit together.
@@ -153,8 +170,9 @@ class Instance {
     if (term.kind == Term::Kind::number) return folder_.constant(type, term.number);
     if (term.kind != Term::Kind::instruction) {
       Value& bound = bound_[term.binding];
-      if (!bound && term.kind == Term::Kind::constant) bound = folder_.constant(type, interesting_bits(random_, width_of(type)));
-      if (!bound) bound = folder_.parameter(type, type == Type::pred ? Facts::unknown(1) : random_facts(random_, width_of(type)));
+      if (!bound && term.kind == Term::Kind::constant)
+        bound = folder_.constant(type, interesting_bits(random_, width_of(type)));
+      if (!bound) bound = variable(type);
       return function_.type(bound) == type ? bound : Value();
     }
     const std::vector<Type> types = operand_types(term.op, type);
