@@ -15,7 +15,6 @@ Registers::Registers(const Function& function) : homes_(function.value_count()) 
   for (const Block& block : function.blocks) {
     for (const Value parameter : block.parameters) assign(parameter, bank_of(function.type(parameter)));
     for (const Value instruction : block.body) place(function, instruction);
-    for_each_use(block.terminator, [&](Value value) { count_use(value); });
   }
 }
 
@@ -25,7 +24,6 @@ void Registers::assign(Value value, Bank bank) {
 }
 
 void Registers::place(const Function& function, Value instruction) {
-  for (const Value operand : function.operands(instruction)) count_use(operand);
   if (shares_operand(function, instruction)) {
     homes_[instruction].holder = holder(function.operand(instruction, 0));
   } else if (is_half_result(function[instruction])) {

@@ -37,7 +37,6 @@ class Registers {
   [[nodiscard]] Bank bank(Value holder) const { return homes_[holder].bank; }
   [[nodiscard]] Operand operator[](Value holder) const { return name(homes_[holder].bank, homes_[holder].number); }
   [[nodiscard]] Extension extension(Value load) const { return homes_[load].extension; }
-  [[nodiscard]] bool has_one_use(Value value) const { return homes_[value].uses == 1; }
 
   Operand temporary(Bank bank) { return name(bank, counts_[static_cast<size_t>(bank)]++); }
 
@@ -50,7 +49,6 @@ class Registers {
     uint32_t number = 0;
     Bank bank = Bank::b32;
     Extension extension = Extension::none;
-    uint8_t uses = 0;  ///< Stops counting at 2.
   };
 
   static Operand name(Bank bank, uint32_t number) {
@@ -58,7 +56,6 @@ class Registers {
     return numbered(prefixes[static_cast<size_t>(bank)], number);
   }
 
-  void count_use(Value value) { homes_[value].uses += homes_[value].uses < 2 ? 1 : 0; }
   void assign(Value value, Bank bank);
   void place(const Function& function, Value instruction);
   bool shares_operand(const Function& function, Value instruction);

@@ -48,31 +48,15 @@ std::optional<WideProduct> match_wide_product(const Function& function, Value va
   return product;
 }
 
-Operand second_factor(Code& code, const WideProduct& product) {
-  return product.second ? code.use(product.second) : integer(product.factor);
-}
-
+/// ptxas itself joins a wide product with an addition, and makes smaller code that way than from `mad.wide`.
 void write_product(Code& code, Value instruction, std::string_view name, std::string_view type) {
   if (const auto product = match_wide_product(code.function, instruction)) {
     code.emit({"mul.wide", integer_type(Type::b32, product->is_signed)},
-              {code.registers[instruction], code.use(product->first), second_factor(code, *product)});
+              {code.registers[instruction], code.use(product->first),
+               product->second ? code.use(product->second) : integer(product->factor)});
   } else {
     write_directly(code, instruction, name, type);
   }
-}
-
-void write_sum(Code& code, Value instruction) {
-  for (const size_t position : {1, 0}) {
-    const Value term = code.function.operand(instruction, position);
-    if (!code.registers.has_one_use(term)) continue;
-    if (const auto product = match_wide_product(code.function, term)) {
-      code.emit({"mad.wide", integer_type(Type::b32, product->is_signed)},
-                {code.registers[instruction], code.use(product->first), second_factor(code, *product),
-                 code.operand(instruction, 1 - position)});
-      return;
-    }
-  }
-  write_directly(code, instruction, "add", signed_type(code.function.type(instruction)));
 }
 
 void write_difference(Code& code, Value instruction) {
@@ -236,7 +220,7 @@ void select_integer(Code& code, Value instruction) {
 
   switch (code.function.op(instruction)) {
     case Op::offset:
-    case Op::add: write_sum(code, instruction); break;
+    case Op::add: as_signed("add"); break;
     case Op::sub: write_difference(code, instruction); break;
     case Op::mul: write_product(code, instruction, "mul.lo", signed_type(type)); break;
     case Op::mul_high_u: as_unsigned("mul.hi"); break;
