@@ -134,7 +134,11 @@ uint64_t any_to_integer(const Form& form, uint64_t a) {
   const bool is_signed = form.op == Op::float_to_s;
   const unsigned value_bits = width_of(form.type) - (is_signed ? 1 : 0);
   const double limit = std::ldexp(1.0, static_cast<int>(value_bits));
-  if (std::isnan(x)) return 0;
+  if (std::isnan(x)) {
+    if (form.type == Type::b64) return sign_bit(64);
+    if (form.operand_type != Type::b64) return 0;
+    return is_signed ? sign_bit(width_of(form.type)) : std::min(sign_bit(32), low_mask(value_bits));
+  }
   if (x >= limit) return low_mask(value_bits);
   if (x >= 0) return static_cast<uint64_t>(x);
   return is_signed ? bits(static_cast<int64_t>(std::max(x, -limit))) : 0;

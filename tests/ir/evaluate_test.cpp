@@ -219,12 +219,23 @@ TYPED_TEST(Floats, RoundToIntegersAndSaturate) {
       const long double whole = host_rounded(rounding, [](long double value) { return std::rint(value); }, wide);
       auto computed = [&](Op op, Type to) { return evaluate({op, to, type, flags_of(rounding)}, a); };
       ASSERT_EQ(computed(Op::round, type), result_bits(static_cast<Real>(whole))) << a;
+      if (std::isnan(whole)) continue;
       ASSERT_EQ(computed(Op::float_to_s, Type::b8), bits_of(saturated<int8_t>(whole))) << a;
       ASSERT_EQ(computed(Op::float_to_s, Type::b32), bits_of(saturated<int32_t>(whole))) << a;
       ASSERT_EQ(computed(Op::float_to_s, Type::b64), bits_of(saturated<int64_t>(whole))) << a;
       ASSERT_EQ(computed(Op::float_to_u, Type::b32), bits_of(saturated<uint32_t>(whole))) << a;
       ASSERT_EQ(computed(Op::float_to_u, Type::b64), bits_of(saturated<uint64_t>(whole))) << a;
     }
+  }
+}
+
+TEST(Evaluator, ConvertsNanToIntegersAsPtxDoes) {
+  for (const Op op : {Op::float_to_s, Op::float_to_u}) {
+    auto converted = [&](Type to, Type from) { return evaluate({op, to, from}, eval::canonical_nan(width_of(from))); };
+    EXPECT_EQ(converted(Type::b32, Type::b32), 0);
+    EXPECT_EQ(converted(Type::b32, Type::b64), 0x80000000);
+    EXPECT_EQ(converted(Type::b64, Type::b32), 0x8000000000000000);
+    EXPECT_EQ(converted(Type::b8, Type::b64), op == Op::float_to_s ? 0x80 : 0xff);
   }
 }
 

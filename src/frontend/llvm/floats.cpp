@@ -196,6 +196,10 @@ Scalar float_to_clamped_integer(Builder& builder, Value value, unsigned width, b
   Integers integers(builder);
   if (width > 64) unsupported("a saturating conversion to more than 64 bits");
   Value word = to_word(builder, value, width, is_signed, flags);
+  if (builder.type(word) == Type::b64 || builder.type(value) == Type::b64) {
+    word =
+        builder.select(builder.fcmp(outcome::unordered, value, value), builder.constant(builder.type(word), 0), word);
+  }
   if (width == width_of(builder.type(word))) return integers.scalar(word);
   word = is_signed ? clamp(builder, word, ~low_mask(width - 1), low_mask(width - 1))
                    : builder.with_constant(Op::min_u, word, low_mask(width));
