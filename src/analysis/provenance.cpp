@@ -80,25 +80,36 @@ bool Provenance::sweep_roots(IdVector<Value, uint8_t>& reached) {
   return changed;
 }
 
-void Provenance::mark(Value address, uint8_t state) {
-  if (roots_[address]) states_[roots_[address]] |= state;
+/// The root of the address whose bits a value is.
+Value Provenance::root_of_bits(Value value) const {
+  return function_.op(value) == Op::to_integer ? roots_[function_[value].words[0]] : Value();
+}
+
+void Provenance::mark_escape(Value value) {
+  if (roots_[value]) states_[roots_[value]] |= escaped;
+  if (const Value found = root_of_bits(value)) states_[found] |= escaped | exposed;
 }
 
 void Provenance::find_escapes() {
   for (const Block& block : function_.blocks) {
     for (const Value value : block.body) {
-      const Op op = function_.op(value);
-      if (roots_[value] || is_bulk_access(op)) continue;
-      for (const Value operand : function_.operands(value).subspan(is_simple_access(op) ? 1 : 0)) {
-        mark(operand, op == Op::to_integer ? escaped | exposed : escaped);
+      const Instruction& instruction = function_[value];
+      if (instruction.op == Op::to_integer) continue;
+      // Comparing two addresses in one object says nothing of where the object is.
+      if (info(instruction.op).shape == Shape::compare &&
+          root_of_bits(instruction.words[0]) == root_of_bits(instruction.words[1]))
+        continue;
+      const bool follows_addresses = roots_[value] || is_bulk_access(instruction.op);
+      for (const Value operand : function_.operands(value).subspan(is_simple_access(instruction.op) ? 1 : 0)) {
+        if (!follows_addresses || !roots_[operand]) mark_escape(operand);
       }
     }
     for (const Edge& edge : block.terminator.edges()) {
       for (size_t position = 0; position < edge.arguments.size(); ++position) {
-        if (!roots_[function_.blocks[edge.target].parameters[position]]) mark(edge.arguments[position], escaped);
+        if (!roots_[function_.blocks[edge.target].parameters[position]]) mark_escape(edge.arguments[position]);
       }
     }
-    for (const Value value : block.terminator.returned) mark(value, escaped);
+    for (const Value value : block.terminator.returned) mark_escape(value);
   }
 }
 

@@ -42,7 +42,9 @@ class Provenance {
   /// Whether an address points into a slot that only the function's own visible accesses can reach.
   [[nodiscard]] bool is_private(Value address) const { return slot(address) && !escapes(root(address)); }
   /// Whether an address comes from a `restrict` parameter that does not escape.
-  [[nodiscard]] bool is_restricted(Value address) const { return root(address) && states_[root(address)] == is_restrict; }
+  [[nodiscard]] bool is_restricted(Value address) const {
+    return root(address) && states_[root(address)] == is_restrict;
+  }
 
   /// Whether the objects behind two addresses may be the same.
   [[nodiscard]] bool may_share_object(Value a, Value b) const;
@@ -57,7 +59,8 @@ class Provenance {
   void find_roots();
   bool sweep_roots(IdVector<Value, uint8_t>& reached);
   void find_escapes();
-  void mark(Value address, uint8_t state);
+  [[nodiscard]] Value root_of_bits(Value value) const;
+  void mark_escape(Value value);
   [[nodiscard]] Value trusted_root(Value address) const;
   [[nodiscard]] bool are_distinct(Value root, Value other) const;
 

@@ -1,4 +1,5 @@
 // The canonical address is `cast_space(offset(offset(base, index), constant))`, less the parts that it does not need.
+#include "analysis/provenance.h"
 #include "transform/folder.h"
 
 namespace heddle {
@@ -34,7 +35,8 @@ class IndexSplitter {
   SplitIndex split_sum(Value a, Value b, Extension extension, int budget) {
     if (function_.is_constant(b)) {
       const SplitIndex inner = split(a, extension, budget);
-      return {.rest = inner.rest ? inner.rest : extended(a, extension), .constant = inner.constant + extended_bits(b, extension)};
+      return {.rest = inner.rest ? inner.rest : extended(a, extension),
+              .constant = inner.constant + extended_bits(b, extension)};
     }
     // Spreading an extension over a sum of two variables would cost more than the constant saves.
     if (extension != Extension::none) return {};
@@ -70,7 +72,8 @@ class IndexSplitter {
       case Op::add: return never_wraps(instruction, extension);
       case Op::mul: return function_.is_constant(b) && never_wraps(instruction, extension);
       case Op::shl:
-        return function_.is_constant(b) && function_.bits(b) < width_of(instruction.type) && never_wraps(instruction, extension);
+        return function_.is_constant(b) && function_.bits(b) < width_of(instruction.type) &&
+               never_wraps(instruction, extension);
       default: return false;
     }
   }
@@ -104,7 +107,8 @@ Value fold_offset(Folder& folder, Type type, Value base, Value index) {
   constexpr int search_depth = 6;
   const SplitIndex split = IndexSplitter(folder).split(index, Extension::none, search_depth);
   if (!split.rest) return {};
-  return folder.fold(Op::offset, type, folder.fold(Op::offset, type, base, split.rest), folder.constant(Type::b64, split.constant));
+  return folder.fold(Op::offset, type, folder.fold(Op::offset, type, base, split.rest),
+                     folder.constant(Type::b64, split.constant));
 }
 
 Value fold_select(Folder& folder, const Instruction& select) {
@@ -112,7 +116,8 @@ Value fold_select(Folder& folder, const Instruction& select) {
   const Value yes = uncast(function, select.words[1]);
   const Value no = uncast(function, select.words[2]);
   if (!yes || !no || function.type(yes) != function.type(no)) return {};
-  return folder.fold(Op::cast_space, select.type, folder.fold(Op::select, function.type(yes), select.words[0], yes, no));
+  return folder.fold(Op::cast_space, select.type,
+                     folder.fold(Op::select, function.type(yes), select.words[0], yes, no));
 }
 
 /// PTX keeps shared, constant and local addresses in 32-bit registers, where nothing of them is lost.
@@ -134,6 +139,26 @@ Value recover_narrow_address(Folder& folder, Type type, Value bits, int budget) 
 
 }  // namespace
 
+Value fold_address_comparison(Folder& folder, const Instruction& comparison) {
+  const Function& function = folder.function();
+  const Value a = function.operand(comparison.words[0], 0);
+  const Value b = function.operand(comparison.words[1], 0);
+  const Value inner_a = uncast(function, a);
+  const Value inner_b = uncast(function, b);
+  const SplitAddress left = split_address(function, a);
+  const SplitAddress right = split_address(function, b);
+  // An object does not wrap round the end of memory.
+  if (left.base == right.base && function.is_leaf(left.base) && !function.is_constant(left.base) &&
+      static_cast<uint64_t>(left.offset | right.offset) <= INT32_MAX) {
+    return folder.fold(comparison.op, Type::pred, folder.constant(Type::b64, left.offset),
+                       folder.constant(Type::b64, right.offset));
+  }
+  // A cast keeps the order of the addresses in one space.
+  if (!inner_a || !inner_b || function.type(inner_a) != function.type(inner_b)) return {};
+  const Value bits_a = folder.fold(Op::to_integer, Type::b64, inner_a);
+  return folder.fold(comparison.op, Type::pred, bits_a, folder.fold(Op::to_integer, Type::b64, inner_b));
+}
+
 Value fold_address(Folder& folder, const Instruction& instruction) {
   const Function& function = folder.function();
   const Instruction operand = function[instruction.words[0]];
@@ -141,7 +166,8 @@ Value fold_address(Folder& folder, const Instruction& instruction) {
     case Op::offset: return fold_offset(folder, instruction.type, instruction.words[0], instruction.words[1]);
     case Op::select: return fold_select(folder, instruction);
     case Op::cast_space:
-      return operand.op == Op::cast_space && function.type(operand.words[0]) == instruction.type ? operand.words[0] : Value();
+      return operand.op == Op::cast_space && function.type(operand.words[0]) == instruction.type ? operand.words[0]
+                                                                                                 : Value();
     case Op::to_address: {
       const bool is_narrow = instruction.type != Type::generic_address && instruction.type != Type::global_address;
       if (!is_narrow || operand.op != Op::zext || function.type(operand.words[0]) != Type::b32) return {};

@@ -39,9 +39,14 @@ Value Folder::share(const Instruction& instruction, const Facts& facts) {
   return entry;
 }
 
-
 Value Folder::fold(Op op, Type type, Value a, Value b, Value c, Flags flags) {
-  return fold({.op = op, .type = type, .flags = flags, .inline_count = static_cast<uint16_t>(c ? 3 : b ? 2 : 1), .words = {a, b, c}});
+  return fold({.op = op,
+               .type = type,
+               .flags = flags,
+               .inline_count = static_cast<uint16_t>(c   ? 3
+                                                     : b ? 2
+                                                         : 1),
+               .words = {a, b, c}});
 }
 
 Value Folder::fold(Instruction instruction) {
@@ -76,10 +81,12 @@ Value Folder::fold_constants(Instruction& instruction) {
     ++constants;
   }
   if (constants == instruction.inline_count) {
-    const Form form{instruction.op, instruction.type, function_.type(words[0]), instruction.flags, instruction.immediate()};
+    const Form form{instruction.op, instruction.type, function_.type(words[0]), instruction.flags,
+                    instruction.immediate()};
     return constant(instruction.type, evaluate(form, bits[0], bits[1], bits[2]));
   }
-  if (has(instruction.op, trait::commutative) && (constants != 0 ? function_.is_constant(words[0]) : words[0] > words[1])) {
+  if (has(instruction.op, trait::commutative) &&
+      (constants != 0 ? function_.is_constant(words[0]) : words[0] > words[1])) {
     std::swap(words[0], words[1]);
   }
   return {};
@@ -91,6 +98,9 @@ Value Folder::rewrite(const Instruction& instruction) {
   }
   const Op first = function_.op(instruction.words[0]);
   const Op second = instruction.inline_count > 1 ? function_.op(instruction.words[1]) : Op::undefined;
+  if (first == Op::to_integer && second == Op::to_integer && instruction.op >= Op::eq && instruction.op <= Op::le_s) {
+    if (const Value simpler = fold_address_comparison(*this, instruction)) return simpler;
+  }
   uint32_t candidates = rules_.candidates(instruction.op, first, second);
   if (has(instruction.op, trait::commutative)) candidates |= rules_.candidates(instruction.op, second, first);
   for (; candidates != 0; candidates &= candidates - 1) {
@@ -99,6 +109,5 @@ Value Folder::rewrite(const Instruction& instruction) {
   }
   return {};
 }
-
 
 }  // namespace heddle

@@ -35,7 +35,8 @@ class Folder {
   /// The constant that a value is known to be here, or else the value.
   Value refined(Value value) {
     const Facts& known = facts(value);
-    return known.is_constant() && !is_address(function_.type(value)) ? constant(function_.type(value), known.low) : value;
+    return known.is_constant() && !is_address(function_.type(value)) ? constant(function_.type(value), known.low)
+                                                                     : value;
   }
 
   /// Rules that would otherwise duplicate work need to know how many uses a value is going to have.
@@ -77,5 +78,7 @@ class Folder {
 /// Rewrites that the rules cannot express: casts move out of address arithmetic, and constants out of indices, so that
 /// accesses see their real space and share their bases. Returns an invalid value if there is nothing to do.
 Value fold_address(Folder& folder, const Instruction& instruction);
+/// The same for a comparison of two `to_integer` values.
+Value fold_address_comparison(Folder& folder, const Instruction& comparison);
 
 }  // namespace heddle

@@ -28,6 +28,16 @@ TEST(Promote, OnlyTheMemberThatIsIndexedStaysInMemory) {
   EXPECT_EQ(local_bytes(kernels), 64);
 }
 
+TEST(Promote, LoopsOverPointersAreUnrolledAway) {
+  Kernels kernels = word_kernel(R"(
+    uint a[6] = {x, t}, sum = 0;
+    for (uint *p = a + 1; p < a + 6; p++) *p += p[-1];
+    for (uint *p = a; p != a + 6; p++) sum += *p;
+    out[t] = sum;)");
+  check_words(kernels, [](uint32_t x, uint32_t t) { return 6 * x + 5 * t; });
+  EXPECT_EQ(local_bytes(kernels), 0);
+}
+
 TEST(Promote, ASlotThatACallCanReachIsLeftAlone) {
   Kernels kernels = word_kernel("uint a[2] = {x, 1}; bump(a); out[t] = a[0] + a[1];",
                                 "__attribute__((noinline)) void bump(uint *p) { p[1] += p[0]; }");
