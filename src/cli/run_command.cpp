@@ -20,13 +20,6 @@ execute::Typing typing_of(Language language) {
   return language == Language::ptx ? execute::Typing::widths_only : execute::Typing::integer_addresses;
 }
 
-/// What `compile` would write for an optimised module, read back and only made legal.
-Module through_ptx(const Module& module, const Chip& chip, CompileOptions options) {
-  options.line_info = true;
-  const Source ptx{fmt::format("<{} PTX>", chip.name), compile_to_ptx(module, chip, options), Language::ptx};
-  return compile_to_ir(ptx, {.level = 0});
-}
-
 void print_statistics(const execute::Statistics& statistics) {
   const auto lanes =
       static_cast<double>(statistics.thread_instructions) / static_cast<double>(statistics.warp_instructions);

@@ -111,4 +111,10 @@ std::string compile_to_ptx(const Module& module, const Chip& chip, const Compile
   return timed(options, "emit", [&] { return emit_ptx(module, chip, {.line_info = options.line_info}); });
 }
 
+Module through_ptx(const Module& module, const Chip& chip, CompileOptions options) {
+  options.line_info = true;
+  const Source ptx{fmt::format("<{} PTX>", chip.name), compile_to_ptx(module, chip, options), Language::ptx};
+  return compile_to_ir(ptx, {.level = 0});
+}
+
 }  // namespace heddle

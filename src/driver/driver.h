@@ -43,4 +43,7 @@ Module compile_to_ir(const Source& source, const CompileOptions& options);
 /// The PTX for an optimised module.
 std::string compile_to_ptx(const Module& module, const Chip& chip, const CompileOptions& options);
 
+/// The PTX for an optimised module, read back and only made legal, so that the executor runs what a GPU would be given.
+Module through_ptx(const Module& module, const Chip& chip, CompileOptions options);
+
 }  // namespace heddle

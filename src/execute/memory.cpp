@@ -13,6 +13,8 @@ namespace {
 constexpr size_t cache_line = 64;
 /// So far apart that no 32-bit index reaches from one buffer into the next.
 constexpr uint64_t buffer_spacing = uint64_t{1} << 40;
+/// As many buffers as fit below 2^63.
+constexpr uint64_t buffer_places = uint64_t{1} << 22;
 
 }  // namespace
 
@@ -25,9 +27,15 @@ Bytes::Bytes(uint64_t size) {
 }
 
 DeviceAddress Memory::allocate(uint64_t size, std::string description, const BufferOptions& options) {
+  if (buffers_.size() == buffer_places) throw UsageError("there are too many buffers");
+  uint64_t place = 0;
+  do {
+    place = first_global_address + (1 + allocations_++ % buffer_places) * buffer_spacing;
+  } while (buffers_.upper_bound(place - buffer_spacing) != buffers_.upper_bound(place));
   // Starting just below a multiple of 2^32 exposes code that loses a carry or assumes more alignment than it has.
-  const uint64_t address = first_global_address + ++allocations_ * buffer_spacing - options.alignment;
-  buffers_.emplace(address, Buffer{std::move(description), Bytes(size), options.is_read_only});
+  const uint64_t address = place - options.alignment;
+  Bytes bytes = options.host != nullptr ? Bytes(std::span(options.host, size)) : Bytes(size);
+  buffers_.emplace(address, Buffer{std::move(description), std::move(bytes), options.is_read_only});
   return {address};
 }
 

@@ -16,6 +16,8 @@ class Bytes {
   Bytes() = default;
   /// Throws `UsageError` when the host has not that much memory.
   explicit Bytes(uint64_t size);
+  /// Stands for bytes that somebody else owns, whatever their values and alignment.
+  explicit Bytes(std::span<uint8_t> borrowed) : bytes_(borrowed) {}
 
   [[nodiscard]] uint8_t* data() const { return bytes_.data(); }
   [[nodiscard]] std::span<uint8_t> span() const { return bytes_; }
@@ -39,6 +41,7 @@ inline constexpr uint32_t buffer_alignment = 256;
 struct BufferOptions {
   uint32_t alignment = buffer_alignment;
   bool is_read_only = false;  ///< For kernels; the host may always write.
+  uint8_t* host = nullptr;    ///< If set, the buffer is these bytes, which must outlive it.
 };
 
 class Memory {
@@ -49,7 +52,7 @@ class Memory {
     bool is_read_only = false;
   };
 
-  /// A new zeroed buffer. Addresses are never reused, so an access to a released buffer faults.
+  /// A new zeroed buffer. An address is reused only after millions more, so an access to a released buffer faults.
   DeviceAddress allocate(uint64_t size, std::string description, const BufferOptions& options = {});
   void release(DeviceAddress buffer);
 

@@ -1,0 +1,41 @@
+#include "opencl/executable.h"
+
+#include <cstdio>
+
+#include "backend/nvptx/footprint.h"
+#include "opencl/device.h"
+#include "opencl/float_environment.h"
+
+namespace heddle::opencl {
+
+Executable::Executable(std::shared_ptr<Context> context, const Binary& binary) : context_(std::move(context)) {
+  const CompileOptions options = {.level = binary.optimises ? 3 : 0, .has_global_offsets = true};
+  OpenclProgram program = load_object(binary.object, options);
+  const auto footprints = nvptx::kernel_footprints(program.module);
+  for (KernelDescription& description : program.kernels) {
+    const FunctionId id = execute::find_kernel(program.module, description.name);
+    kernels_.push_back({.description = std::move(description),
+                        .parameters = program.module.functions[id].signature.parameters,
+                        .local_bytes = footprints[id].shared_bytes,
+                        .private_bytes = footprints[id].local_bytes});
+  }
+  const Chip* chip = settings().chip;
+  module_ = chip != nullptr ? through_ptx(program.module, *chip, options) : std::move(program.module);
+  for (KernelCode& kernel : kernels_) kernel.function = execute::find_kernel(module_, kernel.description.name);
+}
+
+Executable::~Executable() {
+  const std::scoped_lock lock(context_->executor_mutex);
+  loaded_.reset();
+}
+
+void Executable::launch(const KernelCode& kernel, const execute::Launch& launch,
+                        std::span<const execute::Argument> arguments) {
+  const DefaultFloatEnvironment environment;
+  const std::scoped_lock lock(context_->executor_mutex);
+  if (!loaded_) loaded_.emplace(module_, context_->memory);
+  loaded_->launch(kernel.function, launch, arguments);
+  std::fflush(stdout);  // What the kernel printed must be out by the time that its event ends.
+}
+
+}  // namespace heddle::opencl

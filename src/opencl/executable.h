@@ -1,0 +1,40 @@
+// A built program, loaded into its context's memory.
+#pragma once
+
+#include <optional>
+
+#include "driver/objects.h"
+#include "execute/program.h"
+#include "opencl/binary.h"
+#include "opencl/context.h"
+
+namespace heddle::opencl {
+
+struct KernelCode {
+  KernelDescription description;
+  std::vector<Parameter> parameters;  ///< As the source has them; PTX says less.
+  uint64_t local_bytes = 0;           ///< Of its `local` variables.
+  uint64_t private_bytes = 0;
+  FunctionId function;
+};
+
+class Executable {
+ public:
+  /// Optimises the binary, and takes it along the code path that the settings choose. Throws `InputError`.
+  Executable(std::shared_ptr<Context> context, const Binary& binary);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  ~Executable();
+
+  [[nodiscard]] std::span<const KernelCode> kernels() const { return kernels_; }
+  /// Throws `InputError` if the kernel faults.
+  void launch(const KernelCode& kernel, const execute::Launch& launch, std::span<const execute::Argument> arguments);
+
+ private:
+  std::shared_ptr<Context> context_;
+  Module module_;
+  std::vector<KernelCode> kernels_;
+  std::optional<execute::Program> loaded_;  ///< From the first launch on. The context's mutex guards it.
+};
+
+}  // namespace heddle::opencl
