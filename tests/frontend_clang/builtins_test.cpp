@@ -222,6 +222,21 @@ TEST(OpenClBuiltins, AsynchronousCopies) {
   kernels.check("k", {.grid = {1}, .block = {4}}, {out<int>({6, 5, 4, 3}), in<int>({1, 2, 3, 4, 5, 6}), shared(24)});
 }
 
+TEST(OpenClBuiltins, StridedCopiesInABlockOfThreeDimensions) {
+  Kernels kernels = opencl(R"(
+    kernel void k(global short2 *out, global const short2 *in) {
+      local short2 tile[50];
+      prefetch(in, 150);
+      event_t copied = async_work_group_strided_copy(tile, in, 50, 3, 0);
+      wait_group_events(1, &copied);
+      copied = async_work_group_strided_copy(out, tile, 25, 2, 0);
+      copied = async_work_group_copy(out + 50, tile + 25, 25, copied);
+      wait_group_events(1, &copied);
+    })");
+  const auto expected = generate<int>(75, [](size_t i) { return i >= 50 ? 3 * (i - 25) : i % 2 == 0 ? 3 * i / 2 : 0; });
+  kernels.check("k", {.block = {3, 4, 3}}, {out(expected), in(generate<int>(150, [](size_t i) { return i; }))});
+}
+
 TEST(OpenClBuiltins, SimpleOnesAreSingleOps) {
   Kernels kernels = opencl(R"(
     kernel void k(global uint *x, global float *y) {

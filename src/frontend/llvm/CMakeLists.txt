@@ -14,7 +14,20 @@ endfunction()
 heddle_ask_llvm_config(include_dir --includedir)
 heddle_ask_llvm_config(archives --link-static --libfiles asmparser bitreader irreader)
 
+# The corrections to libclc become a string in a header. It is made while configuring, so that clang-tidy finds it too.
+heddle_ask_llvm_config(program_dir --bindir)
+find_program(HEDDLE_CLANG clang PATHS ${program_dir} NO_DEFAULT_PATH REQUIRED)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS corrections.cl)
+execute_process(
+  COMMAND ${HEDDLE_CLANG} --target=nvptx64-unknown-unknown -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -O2 -Xclang
+          -disable-llvm-passes -Wall -emit-llvm -c corrections.cl -o ${CMAKE_CURRENT_BINARY_DIR}/corrections.bc
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+file(READ ${CMAKE_CURRENT_BINARY_DIR}/corrections.bc bitcode HEX)
+string(REGEX REPLACE ".." "\\\\x\\0" bitcode ${bitcode})
+file(CONFIGURE OUTPUT generated/corrections_bitcode.h CONTENT "constexpr char corrections_bitcode[] = \"@bitcode@\";\n" @ONLY)
+
 heddle_library(frontend_llvm heddle_transform)
 target_include_directories(heddle_frontend_llvm SYSTEM PRIVATE ${include_dir})
+set_source_files_properties(corrections.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_compile_definitions(heddle_frontend_llvm PRIVATE HEDDLE_LIBCLC="${HEDDLE_LIBCLC}")
 target_link_libraries(heddle_frontend_llvm PRIVATE ${archives} ${HEDDLE_ZLIB} ${HEDDLE_ZSTD})

@@ -16,17 +16,6 @@ namespace {
   throw Refusal(fmt::format("function '{}' is not defined", llvm::demangle(name)));
 }
 
-/// The name of a single-precision `fmod` or `remainder` from OpenCL, which `call_math` makes exact. Empty for the rest.
-llvm::StringRef widened_remainder(const llvm::Function& function) {
-  llvm::Type* type = function.getReturnType();
-  if (!type->getScalarType()->isFloatTy() || !function.isDeclaration() ||
-      function.getFunctionType()->params() != llvm::ArrayRef<llvm::Type*>({type, type})) {
-    return {};
-  }
-  if (function.getName().starts_with("_Z4fmod")) return "fmod";
-  return function.getName().starts_with("_Z9remainder") ? "remainder" : "";
-}
-
 Parts consecutive(Value first, uint32_t count) {
   Parts values;
   for (uint32_t position = 0; position < count; ++position) values.push_back(first.plus(position));
@@ -148,10 +137,6 @@ void FunctionImporter::import_call(const llvm::CallInst& call) {
     import_intrinsic(call, *function);
     return;
   }
-  if (const llvm::StringRef name = widened_remainder(*function); !name.empty()) {
-    define_by_word(call, 2, [&](llvm::ArrayRef<Value> pair) { return call_math(name, pair); });
-    return;
-  }
   const Callee callee = module_->callee(*function);
   if (callee.builtin.emit != nullptr) {
     call_builtin(call, callee.builtin);
@@ -229,8 +214,7 @@ bool FunctionImporter::call_libdevice(const llvm::CallInst& call, llvm::StringRe
 
 Value FunctionImporter::call_math(llvm::StringRef name, llvm::ArrayRef<Value> arguments, llvm::StringRef extra) {
   const Type type = builder_.type(arguments[0]);
-  // A remainder has to be exact, and libclc's single-precision one is not for subnormal numbers.
-  const Type precision = type == Type::b64 || name == "fmod" || name == "remainder" ? Type::b64 : Type::b32;
+  const Type precision = type == Type::b64 ? Type::b64 : Type::b32;
   const size_t float_count = arguments.size() - extra.size();
   Parts operands(arguments);
   for (size_t position = 0; position < float_count; ++position) {

@@ -8,6 +8,7 @@
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "frontend/llvm/corrections.h"
 #include "frontend/llvm/function_importer.h"
 #include "frontend/llvm/refusal.h"
 #include "support/error.h"
@@ -95,6 +96,8 @@ Callee ModuleImporter::callee(llvm::Function& function) {
   } else if (result.builtin = find_builtin(function.getName()); result.builtin.emit == nullptr) {
     if (function.getName().starts_with("_Z") && function.getParent() == source_) {
       result = library_function(function.getName());
+    } else if (function.getParent() == corrections_.get()) {
+      result = libclc_function(function.getName());
     }
   }
   return callees_[&function] = result;
@@ -108,6 +111,14 @@ void ModuleImporter::check_intrinsic(llvm::Function& intrinsic) {
 }
 
 Callee ModuleImporter::library_function(llvm::StringRef mangled_name) {
+  if (const std::string name = corrected_name(mangled_name); !name.empty()) {
+    if (!corrections_) corrections_ = open_corrections(source_->getContext());
+    if (llvm::Function* correction = corrections_->getFunction(name)) return callee(*correction);
+  }
+  return libclc_function(mangled_name);
+}
+
+Callee ModuleImporter::libclc_function(llvm::StringRef mangled_name) {
   if (!library_) {
     llvm::SMDiagnostic error;
     library_ = llvm::getLazyIRFileModule(HEDDLE_LIBCLC, error, source_->getContext());

@@ -33,6 +33,7 @@ class ModuleImporter {
 
   // A function or variable joins the module when it is first asked for. Its contents follow later.
   Callee callee(llvm::Function& function);
+  /// libclc's function of that name, or its correction.
   Callee library_function(llvm::StringRef mangled_name);
   VariableId variable(const llvm::GlobalVariable& global);
   /// The declaration of `print_function`.
@@ -57,6 +58,7 @@ class ModuleImporter {
   };
 
   void add_roots();
+  Callee libclc_function(llvm::StringRef mangled_name);
   FunctionId add_function(llvm::Function& function, Convention convention);
   void import_body(const PendingFunction& pending);
   Location location_of(const llvm::Function& function);
@@ -70,6 +72,7 @@ class ModuleImporter {
   llvm::Module* source_;
   const ImportOptions* options_;
   std::unique_ptr<llvm::Module> library_;
+  std::unique_ptr<llvm::Module> corrections_;
   Module module_;
   PartTypes part_types_;
   llvm::DenseMap<const llvm::Function*, Callee> callees_;
