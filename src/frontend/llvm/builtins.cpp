@@ -7,6 +7,7 @@
 #include <charconv>
 #include <numbers>
 
+#include "frontend/llvm/conversions.h"
 #include "frontend/llvm/floats.h"
 
 namespace heddle::importer {
@@ -313,7 +314,7 @@ Builtin find_builtin(std::string_view mangled_name) {
   for (const Row& row : rows) {
     if (row.name == name && (row.elements & only(element)) != 0) return {row.emit, row.arity, element};
   }
-  return {};
+  return find_saturating_conversion(name, element);
 }
 
 }  // namespace heddle::importer

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <llvm/Demangle/Demangle.h>
 
+#include "frontend/llvm/conversions.h"
 #include "frontend/llvm/floats.h"
 #include "frontend/llvm/function_importer.h"
 #include "frontend/llvm/refusal.h"
@@ -14,6 +15,13 @@ namespace {
 [[noreturn]] void refuse_undefined(llvm::StringRef name) {
   if (name.contains("ocl_image") || name == "__translate_sampler_initializer") unsupported("an image or sampler");
   throw Refusal(fmt::format("function '{}' is not defined", llvm::demangle(name)));
+}
+
+std::optional<HalfStore> as_half_store(const llvm::Function& function) {
+  const llvm::ArrayRef<llvm::Type*> types = function.getFunctionType()->params();
+  const bool has_shape = types.size() == 3 && types[0]->isFPOrFPVectorTy() && types[1]->isIntegerTy(64) &&
+                         types[2]->isPointerTy() && function.getReturnType()->isVoidTy();
+  return has_shape && function.isDeclaration() ? find_half_store(function.getName()) : std::nullopt;
 }
 
 Parts consecutive(Value first, uint32_t count) {
@@ -135,6 +143,12 @@ void FunctionImporter::import_call(const llvm::CallInst& call) {
   if (function->isIntrinsic()) {
     module_->check_intrinsic(*function);
     import_intrinsic(call, *function);
+    return;
+  }
+  if (const std::optional<HalfStore> half_store = as_half_store(*function)) {
+    const Parts lanes = parts(call.getArgOperand(0));
+    const Value index = value(call.getArgOperand(1));
+    half_store->emit(builder_, lanes, index, writable_address(call.getArgOperand(2)));
     return;
   }
   const Callee callee = module_->callee(*function);
