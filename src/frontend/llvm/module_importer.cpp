@@ -17,6 +17,11 @@ namespace heddle {
 namespace importer {
 namespace {
 
+bool holds_structs(const llvm::Type* type) {
+  while (type->isArrayTy()) type = type->getArrayElementType();
+  return type->isStructTy();
+}
+
 bool is_kernel(const llvm::Function& function) {
   return function.getCallingConv() == llvm::CallingConv::PTX_Kernel ||
          function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL;
@@ -217,6 +222,10 @@ VariableId ModuleImporter::variable(const llvm::GlobalVariable& global) {
   result.size = global.isDeclaration() ? 0 : layout.getTypeAllocSize(global.getValueType()).getFixedValue();
   // With no `align`, LLVM's passes assume the preferred alignment, which is 16 for anything large.
   result.alignment = import_alignment(global.getAlign().value_or(layout.getPreferredAlign(&global)));
+  // Programs, such as PyOpenCL's scans, pack a struct only to set its size and then read its members as words.
+  if (result.space == Space::shared && result.alignment == 1 && holds_structs(global.getValueType())) {
+    result.alignment = 8;
+  }
   result.is_read_only = global.isConstant() && global.hasDefinitiveInitializer() && result.space != Space::shared;
   names_.insert(result.name);
   if (!global.isDeclaration()) pending_variables_.push_back(&global);
