@@ -37,7 +37,7 @@ void wait_for_events(cl_uint count, const cl_event* handles) {
   for (const auto& event : events) {
     if (scheduler.wait(*event) == CL_COMPLETE) continue;
     all_completed = false;
-    if (event->queue) scheduler.take_fault(*event->queue);
+    if (event->queue) scheduler.forget_fault(*event->queue);
   }
   require(all_completed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }

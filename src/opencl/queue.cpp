@@ -86,8 +86,9 @@ void enqueue(const std::shared_ptr<Queue>& queue, cl_command_type type, const Or
   scheduler.submit({event, std::move(awaited), std::move(work)});
   if (ordering.is_blocking != CL_FALSE) {
     const cl_int status = scheduler.wait(*event);
-    // Most programs never look at a kernel's event, and must still learn that it faulted.
-    const bool has_fault = scheduler.take_fault(*queue);
+    // Most programs never look at a kernel's event, and must still learn that it faulted. Only `clFinish` forgets the
+    // fault, as PyOpenCL silently retries a transfer that fails in this way.
+    const bool has_fault = type == CL_COMMAND_MARKER ? scheduler.forget_fault(*queue) : scheduler.has_fault(*queue);
     require(status == CL_COMPLETE, status);
     require(!has_fault, CL_OUT_OF_RESOURCES);
   }

@@ -83,7 +83,12 @@ cl_int Scheduler::wait(const Event& event) {
   return event.status;
 }
 
-bool Scheduler::take_fault(Queue& queue) {
+bool Scheduler::has_fault(const Queue& queue) {
+  const std::scoped_lock lock(mutex_);
+  return queue.has_unreported_fault;
+}
+
+bool Scheduler::forget_fault(Queue& queue) {
   const std::scoped_lock lock(mutex_);
   return std::exchange(queue.has_unreported_fault, false);
 }

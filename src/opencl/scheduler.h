@@ -42,8 +42,10 @@ class Scheduler {
   cl_int status(const Event& event);
   /// Returns the event's final status.
   cl_int wait(const Event& event);
-  /// Whether a command of the queue has failed in a way that no call has returned yet. The caller must now return it.
-  bool take_fault(Queue& queue);
+  /// Whether a command of the queue has failed since the last `forget_fault`.
+  bool has_fault(const Queue& queue);
+  /// Returns whether there was one.
+  bool forget_fault(Queue& queue);
 
  private:
   void run_ready_commands();

@@ -250,8 +250,25 @@ TEST_F(Kernels, AFaultIsPrintedAndFailsItsEventOrTheNextWait) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), heard + "\n");
   EXPECT_TRUE(heard.starts_with("<source>:2:25: error: out-of-bounds store")) << heard;
   EXPECT_EQ(status_of(session.own(clReleaseEvent, event)), CL_OUT_OF_RESOURCES);
+  int value = 0;
+  EXPECT_EQ(clEnqueueReadBuffer(session.queue, session.buffer({1}), CL_TRUE, 0, 4, &value, 0, nullptr, nullptr),
+            CL_OUT_OF_RESOURCES);
   EXPECT_EQ(clFinish(session.queue), CL_OUT_OF_RESOURCES);
   EXPECT_EQ(session.output_of(overrun, 3), Ints({1, 1, 1}));
+}
+
+TEST_F(Kernels, MayReadPackedLocalStructsAsWords) {
+  cl_kernel reverse = kernel(R"(
+    struct __attribute__((packed)) Padded { int value, padding; };
+    kernel void k(global int *out) {
+      local struct Padded table[4];
+      int i = get_local_id(0);
+      table[i].value = i;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      local int *words = (local int *)table;
+      out[i] = words[6 - 2 * i];
+    })");
+  EXPECT_EQ(output_of(reverse, 4), Ints({3, 2, 1, 0}));
 }
 
 TEST_F(Kernels, Print) {
