@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <string>
 
 #include "support/error.h"
 
@@ -27,17 +26,12 @@ cl_int current_error() noexcept {
   return CL_OUT_OF_RESOURCES;
 }
 
-void Answer::text(std::string_view answer) const {
-  const std::string terminated(answer);
-  list<char>({terminated.c_str(), terminated.size() + 1});
-}
-
-void Answer::bytes(std::span<const std::byte> answer) const {
+void Answer::give(size_t room, void* destination, size_t* size) const {
   if (destination != nullptr) {
-    require(room >= answer.size());
-    std::ranges::copy(answer, static_cast<std::byte*>(destination));
+    require(room >= bytes_.size());
+    std::ranges::copy(bytes_, static_cast<char*>(destination));
   }
-  if (size != nullptr) *size = answer.size();
+  if (size != nullptr) *size = bytes_.size();
 }
 
 const cl_icd_dispatch& dispatch_table() {

@@ -4,6 +4,7 @@
 #include <CL/cl_icd.h>
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -61,29 +62,33 @@ std::span<const Element> list_of(cl_uint count, const Element* elements, cl_int 
   return {elements, count};
 }
 
-/// Where a `clGet...Info` call wants its answer.
-struct Answer {
-  size_t room = 0;
-  void* destination = nullptr;
-  size_t* size = nullptr;
-
+/// What a `clGet...Info` call returns.
+class Answer {
+ public:
   /// The type is always written out, as it must be exactly the one that the specification gives.
   template <typename Value>
-  void value(const std::type_identity_t<Value>& answer) const {
-    list<Value>({&answer, 1});
+  static Answer value(const std::type_identity_t<Value>& answer) {
+    return list<Value>({&answer, 1});
   }
   template <typename Element>
-  void list(std::span<const std::type_identity_t<Element>> elements) const {
-    bytes(std::as_bytes(elements));
+  static Answer list(std::span<const std::type_identity_t<Element>> elements) {
+    return Answer(std::string(reinterpret_cast<const char*>(elements.data()), elements.size_bytes()));
   }
-  void text(std::string_view answer) const;
-  void bytes(std::span<const std::byte> answer) const;
+  static Answer text(std::string_view answer) { return Answer(std::string(answer) + '\0'); }
+
+  /// The application may want the bytes, their number, or both.
+  void give(size_t room, void* destination, size_t* size) const;
+
+ private:
+  explicit Answer(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  std::string bytes_;
 };
 
-/// Makes an entry point of a function that answers questions about a handle.
-template <auto Describe, typename Handle>
-void query(Handle handle, cl_uint question, size_t room, void* destination, size_t* size) {
-  Describe(handle, question, Answer{room, destination, size});
+/// Makes an entry point of a function that answers questions about a subject: a handle, and perhaps a device or index.
+template <auto Describe, typename... Subject>
+void query(Subject... subject, cl_uint question, size_t room, void* destination, size_t* size) {
+  Describe(subject..., question).give(room, destination, size);
 }
 
 /// Every handle begins with a pointer to this table, through which the loader calls the driver.

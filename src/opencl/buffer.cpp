@@ -61,19 +61,19 @@ void set_destructor(cl_mem handle, decltype(Buffer::Destructor::function) functi
   buffer->add_destructor({function, user_data});
 }
 
-void describe_buffer(cl_mem handle, cl_mem_info question, const Answer& answer) {
+Answer describe_buffer(cl_mem handle, cl_mem_info question) {
   const auto buffer = find<Buffer>(handle);
   switch (question) {
-    case CL_MEM_TYPE: return answer.value<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
-    case CL_MEM_FLAGS: return answer.value<cl_mem_flags>(buffer->flags);
-    case CL_MEM_SIZE: return answer.value<size_t>(buffer->bytes.size());
+    case CL_MEM_TYPE: return Answer::value<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
+    case CL_MEM_FLAGS: return Answer::value<cl_mem_flags>(buffer->flags);
+    case CL_MEM_SIZE: return Answer::value<size_t>(buffer->bytes.size());
     case CL_MEM_HOST_PTR:
-      return answer.value<void*>((buffer->flags & CL_MEM_USE_HOST_PTR) != 0 ? buffer->bytes.data() : nullptr);
-    case CL_MEM_MAP_COUNT: return answer.value<cl_uint>(buffer->mapping_count());
-    case CL_MEM_REFERENCE_COUNT: return answer.value<cl_uint>(buffer->references());
-    case CL_MEM_CONTEXT: return answer.value<cl_context>(buffer->context->handle());
-    case CL_MEM_ASSOCIATED_MEMOBJECT: return answer.value<cl_mem>(buffer->parent ? buffer->parent->handle() : nullptr);
-    case CL_MEM_OFFSET: return answer.value<size_t>(buffer->origin);
+      return Answer::value<void*>((buffer->flags & CL_MEM_USE_HOST_PTR) != 0 ? buffer->bytes.data() : nullptr);
+    case CL_MEM_MAP_COUNT: return Answer::value<cl_uint>(buffer->mapping_count());
+    case CL_MEM_REFERENCE_COUNT: return Answer::value<cl_uint>(buffer->references());
+    case CL_MEM_CONTEXT: return Answer::value<cl_context>(buffer->context->handle());
+    case CL_MEM_ASSOCIATED_MEMOBJECT: return Answer::value<cl_mem>(buffer->parent ? buffer->parent->handle() : nullptr);
+    case CL_MEM_OFFSET: return Answer::value<size_t>(buffer->origin);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }

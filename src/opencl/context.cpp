@@ -42,13 +42,13 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
   return create_context_from_type(properties, CL_DEVICE_TYPE_ALL, listener, user_data);
 }
 
-void describe_context(cl_context handle, cl_context_info question, const Answer& answer) {
+Answer describe_context(cl_context handle, cl_context_info question) {
   const auto context = find<Context>(handle);
   switch (question) {
-    case CL_CONTEXT_REFERENCE_COUNT: return answer.value<cl_uint>(context->references());
-    case CL_CONTEXT_NUM_DEVICES: return answer.value<cl_uint>(1);
-    case CL_CONTEXT_DEVICES: return answer.value<cl_device_id>(the_device());
-    case CL_CONTEXT_PROPERTIES: return answer.list<cl_context_properties>(context->properties);
+    case CL_CONTEXT_REFERENCE_COUNT: return Answer::value<cl_uint>(context->references());
+    case CL_CONTEXT_NUM_DEVICES: return Answer::value<cl_uint>(1);
+    case CL_CONTEXT_DEVICES: return Answer::value<cl_device_id>(the_device());
+    case CL_CONTEXT_PROPERTIES: return Answer::list<cl_context_properties>(context->properties);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }

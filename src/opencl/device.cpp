@@ -119,24 +119,24 @@ std::string device_name() {
   return fmt::format("Heddle {} on the CPU", chip != nullptr ? chip->name : "IR");
 }
 
-void describe_device(cl_device_id device, cl_device_info question, const Answer& answer) {
+Answer describe_device(cl_device_id device, cl_device_info question) {
   check_device(device);
-  if (const auto number = number_for(question)) return answer.value<cl_uint>(*number);
-  if (const auto number = wide_number_for(question)) return answer.value<cl_ulong>(*number);
+  if (const auto number = number_for(question)) return Answer::value<cl_uint>(*number);
+  if (const auto number = wide_number_for(question)) return Answer::value<cl_ulong>(*number);
   switch (question) {
-    case CL_DEVICE_NAME: return answer.text(device_name());
-    case CL_DEVICE_VENDOR: return answer.text("Heddle");
-    case CL_DEVICE_VERSION: return answer.text(opencl_version);
-    case CL_DRIVER_VERSION: return answer.text(HEDDLE_VERSION);
-    case CL_DEVICE_OPENCL_C_VERSION: return answer.text("OpenCL C 1.2 Heddle");
-    case CL_DEVICE_PROFILE: return answer.text("FULL_PROFILE");
-    case CL_DEVICE_EXTENSIONS: return answer.text(opencl_extensions);
-    case CL_DEVICE_BUILT_IN_KERNELS: return answer.text("");
-    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return answer.list<size_t>(limits::group_extents);
-    case CL_DEVICE_PLATFORM: return answer.value<cl_platform_id>(the_platform());
-    case CL_DEVICE_PARENT_DEVICE: return answer.value<cl_device_id>(nullptr);
-    case CL_DEVICE_PARTITION_PROPERTIES: return answer.value<cl_device_partition_property>(0);
-    case CL_DEVICE_PARTITION_TYPE: return answer.list<cl_device_partition_property>({});
+    case CL_DEVICE_NAME: return Answer::text(device_name());
+    case CL_DEVICE_VENDOR: return Answer::text("Heddle");
+    case CL_DEVICE_VERSION: return Answer::text(opencl_version);
+    case CL_DRIVER_VERSION: return Answer::text(HEDDLE_VERSION);
+    case CL_DEVICE_OPENCL_C_VERSION: return Answer::text("OpenCL C 1.2 Heddle");
+    case CL_DEVICE_PROFILE: return Answer::text("FULL_PROFILE");
+    case CL_DEVICE_EXTENSIONS: return Answer::text(opencl_extensions);
+    case CL_DEVICE_BUILT_IN_KERNELS: return Answer::text("");
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return Answer::list<size_t>(limits::group_extents);
+    case CL_DEVICE_PLATFORM: return Answer::value<cl_platform_id>(the_platform());
+    case CL_DEVICE_PARENT_DEVICE: return Answer::value<cl_device_id>(nullptr);
+    case CL_DEVICE_PARTITION_PROPERTIES: return Answer::value<cl_device_partition_property>(0);
+    case CL_DEVICE_PARTITION_TYPE: return Answer::list<cl_device_partition_property>({});
     default: throw Failure{CL_INVALID_VALUE};
   }
 }

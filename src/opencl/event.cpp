@@ -42,27 +42,28 @@ void wait_for_events(cl_uint count, const cl_event* handles) {
   require(all_completed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
-void describe_event(cl_event handle, cl_event_info question, const Answer& answer) {
+Answer describe_event(cl_event handle, cl_event_info question) {
   const auto event = find<Event>(handle);
   switch (question) {
-    case CL_EVENT_COMMAND_QUEUE: return answer.value<cl_command_queue>(event->queue ? event->queue->handle() : nullptr);
-    case CL_EVENT_CONTEXT: return answer.value<cl_context>(event->context->handle());
-    case CL_EVENT_COMMAND_TYPE: return answer.value<cl_command_type>(event->type);
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return answer.value<cl_int>(event->context->scheduler.status(*event));
-    case CL_EVENT_REFERENCE_COUNT: return answer.value<cl_uint>(event->references());
+    case CL_EVENT_COMMAND_QUEUE:
+      return Answer::value<cl_command_queue>(event->queue ? event->queue->handle() : nullptr);
+    case CL_EVENT_CONTEXT: return Answer::value<cl_context>(event->context->handle());
+    case CL_EVENT_COMMAND_TYPE: return Answer::value<cl_command_type>(event->type);
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: return Answer::value<cl_int>(event->context->scheduler.status(*event));
+    case CL_EVENT_REFERENCE_COUNT: return Answer::value<cl_uint>(event->references());
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
 
-void describe_times(cl_event handle, cl_profiling_info question, const Answer& answer) {
+Answer describe_times(cl_event handle, cl_profiling_info question) {
   const auto event = find<Event>(handle);
   const bool is_profiled = event->queue && (event->queue->properties & CL_QUEUE_PROFILING_ENABLE) != 0;
   require(is_profiled && event->context->scheduler.status(*event) == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE);
   switch (question) {
-    case CL_PROFILING_COMMAND_QUEUED: return answer.value<cl_ulong>(event->times[CL_QUEUED]);
-    case CL_PROFILING_COMMAND_SUBMIT: return answer.value<cl_ulong>(event->times[CL_SUBMITTED]);
-    case CL_PROFILING_COMMAND_START: return answer.value<cl_ulong>(event->times[CL_RUNNING]);
-    case CL_PROFILING_COMMAND_END: return answer.value<cl_ulong>(event->times[CL_COMPLETE]);
+    case CL_PROFILING_COMMAND_QUEUED: return Answer::value<cl_ulong>(event->times[CL_QUEUED]);
+    case CL_PROFILING_COMMAND_SUBMIT: return Answer::value<cl_ulong>(event->times[CL_SUBMITTED]);
+    case CL_PROFILING_COMMAND_START: return Answer::value<cl_ulong>(event->times[CL_RUNNING]);
+    case CL_PROFILING_COMMAND_END: return Answer::value<cl_ulong>(event->times[CL_COMPLETE]);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }

@@ -44,34 +44,32 @@ void set_kernel_argument(cl_kernel kernel, cl_uint index, size_t size, const voi
   find<Kernel>(kernel)->set_argument(index, size, value);
 }
 
-void describe_kernel(cl_kernel handle, cl_kernel_info question, const Answer& answer) {
+Answer describe_kernel(cl_kernel handle, cl_kernel_info question) {
   const auto kernel = find<Kernel>(handle);
   const KernelDescription& description = kernel->code().description;
   switch (question) {
-    case CL_KERNEL_FUNCTION_NAME: return answer.text(description.name);
-    case CL_KERNEL_NUM_ARGS: return answer.value<cl_uint>(description.arguments.size());
-    case CL_KERNEL_REFERENCE_COUNT: return answer.value<cl_uint>(kernel->references());
-    case CL_KERNEL_CONTEXT: return answer.value<cl_context>(kernel->context->handle());
-    case CL_KERNEL_PROGRAM: return answer.value<cl_program>(kernel->program->handle());
-    case CL_KERNEL_ATTRIBUTES: return answer.text(description.attributes);
+    case CL_KERNEL_FUNCTION_NAME: return Answer::text(description.name);
+    case CL_KERNEL_NUM_ARGS: return Answer::value<cl_uint>(description.arguments.size());
+    case CL_KERNEL_REFERENCE_COUNT: return Answer::value<cl_uint>(kernel->references());
+    case CL_KERNEL_CONTEXT: return Answer::value<cl_context>(kernel->context->handle());
+    case CL_KERNEL_PROGRAM: return Answer::value<cl_program>(kernel->program->handle());
+    case CL_KERNEL_ATTRIBUTES: return Answer::text(description.attributes);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
 
-void describe_work_group(cl_kernel handle, cl_device_id device, cl_kernel_work_group_info question, size_t room,
-                         void* destination, size_t* size) {
+Answer describe_work_group(cl_kernel handle, cl_device_id device, cl_kernel_work_group_info question) {
   const auto kernel = find<Kernel>(handle);
   if (device != nullptr) check_device(device);
-  const Answer answer{room, destination, size};
   const auto [x, y, z] = kernel->code().description.required_block;
   switch (question) {
     case CL_KERNEL_WORK_GROUP_SIZE:
-      return answer.value<size_t>(x != 0 ? std::min<size_t>(thread_count({x, y, z}), limits::group_size)
-                                         : limits::group_size);
-    case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return answer.list<size_t>(std::array<size_t, 3>{x, y, z});
-    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return answer.value<size_t>(warp_size);
-    case CL_KERNEL_LOCAL_MEM_SIZE: return answer.value<cl_ulong>(kernel->local_bytes());
-    case CL_KERNEL_PRIVATE_MEM_SIZE: return answer.value<cl_ulong>(kernel->code().private_bytes);
+      return Answer::value<size_t>(x != 0 ? std::min<size_t>(thread_count({x, y, z}), limits::group_size)
+                                          : limits::group_size);
+    case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return Answer::list<size_t>(std::array<size_t, 3>{x, y, z});
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return Answer::value<size_t>(warp_size);
+    case CL_KERNEL_LOCAL_MEM_SIZE: return Answer::value<cl_ulong>(kernel->local_bytes());
+    case CL_KERNEL_PRIVATE_MEM_SIZE: return Answer::value<cl_ulong>(kernel->code().private_bytes);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
@@ -90,19 +88,18 @@ cl_kernel_arg_type_qualifier type_qualifiers(const KernelArgument& argument) {
          (argument.is_volatile ? CL_KERNEL_ARG_TYPE_VOLATILE : 0);
 }
 
-void describe_argument(cl_kernel handle, cl_uint index, cl_kernel_arg_info question, size_t room, void* destination,
-                       size_t* size) {
+Answer describe_argument(cl_kernel handle, cl_uint index, cl_kernel_arg_info question) {
   const auto kernel = find<Kernel>(handle);
   require(index < kernel->code().description.arguments.size(), CL_INVALID_ARG_INDEX);
   const KernelArgument& argument = kernel->code().description.arguments[index];
-  const Answer answer{room, destination, size};
   switch (question) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
-      return answer.value<cl_kernel_arg_address_qualifier>(address_qualifier(argument.space));
-    case CL_KERNEL_ARG_ACCESS_QUALIFIER: return answer.value<cl_kernel_arg_access_qualifier>(CL_KERNEL_ARG_ACCESS_NONE);
-    case CL_KERNEL_ARG_TYPE_NAME: return answer.text(argument.type_name);
-    case CL_KERNEL_ARG_TYPE_QUALIFIER: return answer.value<cl_kernel_arg_type_qualifier>(type_qualifiers(argument));
-    case CL_KERNEL_ARG_NAME: return answer.text(argument.name);
+      return Answer::value<cl_kernel_arg_address_qualifier>(address_qualifier(argument.space));
+    case CL_KERNEL_ARG_ACCESS_QUALIFIER:
+      return Answer::value<cl_kernel_arg_access_qualifier>(CL_KERNEL_ARG_ACCESS_NONE);
+    case CL_KERNEL_ARG_TYPE_NAME: return Answer::text(argument.type_name);
+    case CL_KERNEL_ARG_TYPE_QUALIFIER: return Answer::value<cl_kernel_arg_type_qualifier>(type_qualifiers(argument));
+    case CL_KERNEL_ARG_NAME: return Answer::text(argument.name);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
@@ -183,8 +180,8 @@ void add_kernel_entries(cl_icd_dispatch& table) {
   table.clReleaseKernel = entry<release<Kernel>>;
   table.clSetKernelArg = entry<set_kernel_argument>;
   table.clGetKernelInfo = entry<query<describe_kernel, cl_kernel>>;
-  table.clGetKernelWorkGroupInfo = entry<describe_work_group>;
-  table.clGetKernelArgInfo = entry<describe_argument>;
+  table.clGetKernelWorkGroupInfo = entry<query<describe_work_group, cl_kernel, cl_device_id>>;
+  table.clGetKernelArgInfo = entry<query<describe_argument, cl_kernel, cl_uint>>;
 }
 
 }  // namespace heddle::opencl

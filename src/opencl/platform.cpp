@@ -13,15 +13,15 @@ void get_platforms(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
 
 void check_platform(cl_platform_id platform) { require(platform == the_platform(), CL_INVALID_PLATFORM); }
 
-void describe_platform(cl_platform_id platform, cl_platform_info question, const Answer& answer) {
+Answer describe_platform(cl_platform_id platform, cl_platform_info question) {
   if (platform != nullptr) check_platform(platform);
   switch (question) {
-    case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
-    case CL_PLATFORM_VERSION: return answer.text(opencl_version);
+    case CL_PLATFORM_PROFILE: return Answer::text("FULL_PROFILE");
+    case CL_PLATFORM_VERSION: return Answer::text(opencl_version);
     case CL_PLATFORM_NAME:
     case CL_PLATFORM_VENDOR:
-    case CL_PLATFORM_ICD_SUFFIX_KHR: return answer.text("Heddle");
-    case CL_PLATFORM_EXTENSIONS: return answer.text("cl_khr_icd");
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return Answer::text("Heddle");
+    case CL_PLATFORM_EXTENSIONS: return Answer::text("cl_khr_icd");
     default: throw Failure{CL_INVALID_VALUE};
   }
 }

@@ -43,15 +43,6 @@ cl_program create_from_binary(cl_context handle, cl_uint count, const cl_device_
   return hand_over(make<Program>(context, Program::Origin::binary, "", std::move(*binary)));
 }
 
-/// The application gives one pointer for each device, to room that it has measured with `CL_PROGRAM_BINARY_SIZES`.
-void give_binary(const Binary& binary, const Answer& answer) {
-  if (answer.destination != nullptr) {
-    require(answer.room >= sizeof(char*));
-    if (char* destination = *static_cast<char**>(answer.destination)) std::ranges::copy(encode(binary), destination);
-  }
-  if (answer.size != nullptr) *answer.size = sizeof(char*);
-}
-
 std::span<const KernelCode> kernels_of(const Build& build) {
   require(build.executable != nullptr, CL_INVALID_PROGRAM_EXECUTABLE);
   return build.executable->kernels();
@@ -63,33 +54,44 @@ std::string kernel_names(const Build& build) {
   return names;
 }
 
-void describe_program(cl_program handle, cl_program_info question, const Answer& answer) {
+Answer describe_program(cl_program handle, cl_program_info question) {
   const auto program = find<Program>(handle);
   const auto build = program->last_build();
   switch (question) {
-    case CL_PROGRAM_REFERENCE_COUNT: return answer.value<cl_uint>(program->references());
-    case CL_PROGRAM_CONTEXT: return answer.value<cl_context>(program->context->handle());
-    case CL_PROGRAM_NUM_DEVICES: return answer.value<cl_uint>(1);
-    case CL_PROGRAM_DEVICES: return answer.value<cl_device_id>(the_device());
-    case CL_PROGRAM_SOURCE: return answer.text(program->source);
-    case CL_PROGRAM_BINARY_SIZES: return answer.value<size_t>(encode(build->binary).size());
-    case CL_PROGRAM_BINARIES: return give_binary(build->binary, answer);
-    case CL_PROGRAM_NUM_KERNELS: return answer.value<size_t>(kernels_of(*build).size());
-    case CL_PROGRAM_KERNEL_NAMES: return answer.text(kernel_names(*build));
+    case CL_PROGRAM_REFERENCE_COUNT: return Answer::value<cl_uint>(program->references());
+    case CL_PROGRAM_CONTEXT: return Answer::value<cl_context>(program->context->handle());
+    case CL_PROGRAM_NUM_DEVICES: return Answer::value<cl_uint>(1);
+    case CL_PROGRAM_DEVICES: return Answer::value<cl_device_id>(the_device());
+    case CL_PROGRAM_SOURCE: return Answer::text(program->source);
+    case CL_PROGRAM_BINARY_SIZES: return Answer::value<size_t>(encode(build->binary).size());
+    case CL_PROGRAM_NUM_KERNELS: return Answer::value<size_t>(kernels_of(*build).size());
+    case CL_PROGRAM_KERNEL_NAMES: return Answer::text(kernel_names(*build));
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
 
-void describe_build(cl_program handle, cl_device_id device, cl_program_build_info question, size_t room,
-                    void* destination, size_t* size) {
+/// For the binary, the application gives a pointer to room that it has measured with `CL_PROGRAM_BINARY_SIZES`.
+void get_program_info(cl_program handle, cl_program_info question, size_t room, void* destination, size_t* size) {
+  if (question != CL_PROGRAM_BINARIES) {
+    describe_program(handle, question).give(room, destination, size);
+    return;
+  }
+  const auto build = find<Program>(handle)->last_build();
+  if (destination != nullptr) {
+    require(room >= sizeof(char*));
+    if (char* bytes = *static_cast<char**>(destination)) std::ranges::copy(encode(build->binary), bytes);
+  }
+  if (size != nullptr) *size = sizeof(char*);
+}
+
+Answer describe_build(cl_program handle, cl_device_id device, cl_program_build_info question) {
   const auto build = find<Program>(handle)->last_build();
   check_device(device);
-  const Answer answer{room, destination, size};
   switch (question) {
-    case CL_PROGRAM_BUILD_STATUS: return answer.value<cl_build_status>(build->status);
-    case CL_PROGRAM_BUILD_OPTIONS: return answer.text(build->options);
-    case CL_PROGRAM_BUILD_LOG: return answer.text(build->log);
-    case CL_PROGRAM_BINARY_TYPE: return answer.value<cl_program_binary_type>(build->binary.type);
+    case CL_PROGRAM_BUILD_STATUS: return Answer::value<cl_build_status>(build->status);
+    case CL_PROGRAM_BUILD_OPTIONS: return Answer::text(build->options);
+    case CL_PROGRAM_BUILD_LOG: return Answer::text(build->log);
+    case CL_PROGRAM_BINARY_TYPE: return Answer::value<cl_program_binary_type>(build->binary.type);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
@@ -138,8 +140,8 @@ void add_program_entries(cl_icd_dispatch& table) {
   table.clCreateProgramWithBinary = creator<create_from_binary>;
   table.clRetainProgram = entry<retain<Program>>;
   table.clReleaseProgram = entry<release<Program>>;
-  table.clGetProgramInfo = entry<query<describe_program, cl_program>>;
-  table.clGetProgramBuildInfo = entry<describe_build>;
+  table.clGetProgramInfo = entry<get_program_info>;
+  table.clGetProgramBuildInfo = entry<query<describe_build, cl_program, cl_device_id>>;
 }
 
 }  // namespace heddle::opencl

@@ -35,13 +35,13 @@ cl_command_queue create_queue_from_list(cl_context context, cl_device_id device,
   return create_queue(context, device, list[1]);
 }
 
-void describe_queue(cl_command_queue handle, cl_command_queue_info question, const Answer& answer) {
+Answer describe_queue(cl_command_queue handle, cl_command_queue_info question) {
   const auto queue = find<Queue>(handle);
   switch (question) {
-    case CL_QUEUE_CONTEXT: return answer.value<cl_context>(queue->context->handle());
-    case CL_QUEUE_DEVICE: return answer.value<cl_device_id>(the_device());
-    case CL_QUEUE_REFERENCE_COUNT: return answer.value<cl_uint>(queue->references());
-    case CL_QUEUE_PROPERTIES: return answer.value<cl_command_queue_properties>(queue->properties);
+    case CL_QUEUE_CONTEXT: return Answer::value<cl_context>(queue->context->handle());
+    case CL_QUEUE_DEVICE: return Answer::value<cl_device_id>(the_device());
+    case CL_QUEUE_REFERENCE_COUNT: return Answer::value<cl_uint>(queue->references());
+    case CL_QUEUE_PROPERTIES: return Answer::value<cl_command_queue_properties>(queue->properties);
     default: throw Failure{CL_INVALID_VALUE};
   }
 }
