@@ -146,6 +146,7 @@ class Session {
   std::vector<std::function<cl_int()>> releases_;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): a session must also exist apart from a test.
 class OpenclTest : public testing::Test, public Session {};
 
 }  // namespace heddle::test

@@ -68,7 +68,7 @@ TEST_F(Platform, ChecksAndKeepsContextProperties) {
   EXPECT_EQ(ask<Properties>(clGetContextInfo, other, CL_CONTEXT_PROPERTIES), given);
   const std::array<cl_context_properties, 5> twice = {CL_CONTEXT_PLATFORM, platform, CL_CONTEXT_PLATFORM, platform, 0};
   EXPECT_EQ(refusal(clCreateContext, twice.data(), 1, &device, nullptr, nullptr), CL_INVALID_PROPERTY);
-  EXPECT_EQ(refusal(clCreateContext, nullptr, 1, &device, nullptr, &other), CL_INVALID_VALUE);
+  EXPECT_EQ(refusal(clCreateContext, nullptr, 1, &device, nullptr, this), CL_INVALID_VALUE);
 }
 
 TEST_F(Platform, RefusesWhatItDoesNotOffer) {
