@@ -54,14 +54,14 @@ class RunCommand : public Command {
             {"--dynamic-shared", &dynamic_shared_, "BYTES", "Dynamic shared memory for each block"},
             {"--stats", &wants_statistics_, "", "Count the instructions executed, on standard error"},
             {"--device", &device_, "cpu|cuda", "Where to run; only cpu so far"},
-            {"--sanitize", &sanitizes_, "", "Look for data races; not supported yet"}};
+            {"--sanitize", &sanitizes_, "", "Also find data races, uninitialised values and divergent barriers"}};
   }
 
   void execute(const CommonOptions& common) override {
     refuse_what_is_missing();
     const Chip* chip = target_.empty() ? nullptr : &find_chip(target_);
-    const execute::Launch launch{parse_extent("--grid", grid_), parse_extent("--block", block_),
-                                 parse_number("--dynamic-shared", dynamic_shared_)};
+    execute::Launch launch{parse_extent("--grid", grid_), parse_extent("--block", block_),
+                           parse_number("--dynamic-shared", dynamic_shared_)};
     const Source source = load_source(input_, common.language);
     Module module = read_module(source, common.compile);
 
@@ -72,8 +72,14 @@ class RunCommand : public Command {
     execute::check_arguments(signature, arguments.values(), typing_of(source.language));
     execute::check_launch(signature, launch, arguments.values());
 
-    optimise(module, common.compile);
-    if (chip != nullptr) module = through_ptx(module, *chip, common.compile);
+    CompileOptions options = common.compile;
+    if (sanitizes_) {
+      const bool is_opencl = source.language == Language::opencl;
+      launch.sanitizing = {.has_uniform_barriers = is_opencl, .is_as_written = is_opencl && chip == nullptr};
+      if (chip == nullptr) options.level = 0;  // Optimisation may remove the very access that is at fault.
+    }
+    optimise(module, options);
+    if (chip != nullptr) module = through_ptx(module, *chip, options);
     const execute::Statistics statistics =
         execute::Program(module, memory).launch(execute::find_kernel(module, kernel_), launch, arguments.values());
     arguments.write_outputs();
@@ -82,7 +88,6 @@ class RunCommand : public Command {
 
  private:
   void refuse_what_is_missing() const {
-    if (sanitizes_) throw UsageError("--sanitize is not supported yet; every run checks bounds and alignment");
     if (device_ == "cuda") throw UsageError("--device cuda is not supported yet; use --device cpu");
     if (device_ != "cpu") throw UsageError(fmt::format("--device needs cpu or cuda, not '{}'", device_));
   }

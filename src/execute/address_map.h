@@ -34,6 +34,8 @@ struct Object {
   bool is_read_only = false;
   uint8_t* host = nullptr;    ///< Unless it is local.
   uint64_t frame_offset = 0;  ///< If it is local: its place in each thread's frame.
+  /// For the sanitizer: which bits have been given a value. Null if all have, or if it is local.
+  uint8_t* initialised = nullptr;
 
   // One bit a byte, kept for global objects by launches that have invariant loads. Empty until the first is set.
   Bytes written;
@@ -57,6 +59,7 @@ class AddressMap {
 
   /// The object that holds a generic address, or else the closest one in its space, if any is close.
   Object* nearest(uint64_t address);
+  std::span<Object> all() { return objects_; }
 
  private:
   std::vector<Object> objects_;  ///< By address.

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -52,6 +53,14 @@ struct Extent {
   [[nodiscard]] uint64_t count() const { return uint64_t{x} * y * z; }
 };
 
+/// What the sanitizer may assume of a module. Each assumption lets it find more.
+struct Sanitizing {
+  /// OpenCL's rule: all threads of a block reach each barrier, and by the same calls. Otherwise PTX's rules hold.
+  bool has_uniform_barriers = false;
+  /// It is OpenCL C and has not been optimised, so copies of structs can be told from other loads and stores.
+  bool is_as_written = false;
+};
+
 struct Launch {
   Extent grid;  ///< In blocks.
   Extent block;
@@ -63,6 +72,8 @@ struct Launch {
   uint32_t dimensions = 1;
   /// Is given the text of each `printf`. If it is not set, the text goes to standard output.
   std::function<void(std::string_view)> print;
+  /// If set, data races, uses of uninitialised memory and barriers under divergence are faults too.
+  std::optional<Sanitizing> sanitizing;
 
   /// The specials from `Special::offset_low_x` on.
   [[nodiscard]] std::array<uint32_t, launch_variable::words> launch_words() const {

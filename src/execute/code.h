@@ -76,6 +76,9 @@ struct Entry {
   Register return_step = no_register;  ///< Holds the index of the step after the call; the kernel has none.
   std::vector<Register> parameters;
   std::vector<Register> results;
+  /// The part of a thread's frame that holds the function's local objects.
+  uint64_t frame_begin = 0;
+  uint64_t frame_end = 0;
 };
 
 struct Code {
@@ -94,10 +97,14 @@ struct Code {
   std::vector<LocalObject> locals;
   uint64_t frame_size = 0;         ///< Bytes of local memory for each thread.
   ShortAddresses short_addresses;  ///< What the module's variables and the locals leave free.
+
+  // Only in code for the sanitizer.
+  std::vector<Handler> unchecked_handlers;                  ///< By step.
+  std::vector<std::pair<Register, Type>> undefined_values;  ///< Each has a register of its own.
 };
 
 /// `variables` has each variable's address in its own space. Throws `InputError` for recursion.
 Code decode(const Module& module, FunctionId kernel, const IdVector<VariableId, uint64_t>& variables,
-            ShortAddresses short_addresses);
+            ShortAddresses short_addresses, bool is_for_sanitizer);
 
 }  // namespace heddle::execute

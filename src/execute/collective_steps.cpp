@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "execute/grid.h"
+#include "execute/sanitizer.h"
 #include "execute/steps.h"
 
 namespace heddle::execute {
@@ -72,6 +73,7 @@ void complete_vote(const Warp& warp, std::span<const Group> groups) {
 }
 
 void complete(const Warp& warp, std::span<const Group> groups) {
+  if (warp.grid.sanitizer) warp.grid.sanitizer->meet(warp, groups);
   const Op op = groups.front().step->form.op;
   if (op == Op::shuffle) complete_shuffle(warp, groups);
   if (op == Op::vote) complete_vote(warp, groups);
@@ -94,6 +96,12 @@ std::vector<Group> complete_meeting(const Warp& warp, const Step* step, unsigned
 }
 
 }  // namespace
+
+unsigned shuffled_lane(const Step* step, const Warp& warp, unsigned lane) {
+  const uint32_t operand = warp.lanes<uint32_t>(step->operands[2])[lane];
+  const uint32_t control = warp.lanes<uint32_t>(warp.code.value_lists[step->extra])[lane];
+  return shuffle_source(static_cast<ShuffleMode>(step->form.immediate), static_cast<int>(lane), operand, control).lane;
+}
 
 void release_synchronised_lanes(Warp& warp) {
   for (const Group& group : warp.at_sync) {

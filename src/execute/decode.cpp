@@ -50,6 +50,7 @@ struct Context {
   const Module& module;
   const IdVector<VariableId, uint64_t>& variables;
   Code code;
+  bool is_for_sanitizer;
   RegisterFile file;
   absl::flat_hash_map<std::pair<Bank, uint64_t>, Register> constants;
   /// By bank: where a cycle of moves keeps one value.
@@ -62,6 +63,13 @@ struct Context {
       code.constants.push_back({entry->second, bank, bits});
     }
     return entry->second;
+  }
+
+  Register undefined(Type type) {
+    const Register place = file.add(bank_of(type));
+    code.constants.push_back({place, bank_of(type)});
+    code.undefined_values.emplace_back(place, type);
+    return place;
   }
 
   Register special(uint32_t which) {
@@ -93,7 +101,9 @@ class FunctionDecoder {
   void run() {
     assign_all_registers();
     entry_.step = next_step();
+    entry_.frame_begin = code_.frame_size;
     for (const BlockId block : function_.blocks.ids()) decode_block(block);
+    entry_.frame_end = code_.frame_size;
     for (const Reference& reference : references_) {
       code_.steps[reference.step].operands[reference.operand] =
           (reference.is_latch ? latches_ : starts_)[reference.block];
@@ -166,7 +176,10 @@ class FunctionDecoder {
   }
 
   Register use(Value value) {
-    if (registers_[value] == no_register) registers_[value] = context_.constant(bank(value), leaf_bits(value));
+    if (registers_[value] != no_register) return registers_[value];
+    registers_[value] = context_.is_for_sanitizer && function_.op(value) == Op::undefined
+                            ? context_.undefined(function_.type(value))
+                            : context_.constant(bank(value), leaf_bits(value));
     return registers_[value];
   }
 
@@ -199,7 +212,9 @@ class FunctionDecoder {
 
   void decode_instruction(Value value) {
     const Op op = function_.op(value);
-    if (op == Op::special || op == Op::fence) return;  // One thread runs at a time, so memory is always in order.
+    if (op == Op::special) return;
+    if (op == Op::fence && !context_.is_for_sanitizer)
+      return;  // One thread runs at a time, so memory is always in order.
     if (op == Op::call) {
       decode_call(value);
       return;
@@ -211,6 +226,7 @@ class FunctionDecoder {
       case Op::atomic:
       case Op::compare_exchange: complete_access(value, step); break;
       case Op::cast_space: step.run = cast_space; break;
+      case Op::fence: step.run = fence; break;
       case Op::clock: step.run = read_clock; break;
       case Op::active_mask: step.run = active_mask; break;
       case Op::barrier:
@@ -271,7 +287,10 @@ class FunctionDecoder {
   }
 
   void emit_move(const Move& move) {
-    emit({.run = move_handler(move.bank), .result = move.to, .operands = {move.from}});
+    emit({.run = move_handler(move.bank),
+          .result = move.to,
+          .operands = {move.from, no_register, no_register},
+          .form = {.op = Op::freeze}});
   }
 
   /// For targets that hold none of the values.
@@ -374,12 +393,13 @@ class FunctionDecoder {
 }  // namespace
 
 Code decode(const Module& module, FunctionId kernel, const IdVector<VariableId, uint64_t>& variables,
-            ShortAddresses short_addresses) {
-  Context context{module, variables, {.kernel = kernel, .short_addresses = short_addresses}};
+            ShortAddresses short_addresses, bool is_for_sanitizer) {
+  Context context{module, variables, {.kernel = kernel, .short_addresses = short_addresses}, is_for_sanitizer};
   context.code.entries.resize(module.functions.size());
   context.code.specials.fill(no_register);
   for (const FunctionId id : callees_first(module, kernel)) FunctionDecoder(context, id).run();
   context.code.register_bytes = context.file.size();
+  if (is_for_sanitizer) add_checks(context.code);
   return std::move(context.code);
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "support/error.h"
+#include "execute/sanitizer.h"
 
 namespace heddle::execute {
 namespace {
@@ -56,7 +56,10 @@ Grid::Grid(const Module& module, const Code& code, const Launch& launch, std::ve
     const std::array index = {thread % block.x, thread / block.x % block.y, thread / block.x / block.y};
     for (size_t axis = 0; axis < 3; ++axis) thread_indices_[axis][thread / warp_size][thread % warp_size] = index[axis];
   }
+  if (launch.sanitizing) sanitizer = std::make_unique<Sanitizer>(*this, code);
 }
+
+Grid::~Grid() = default;
 
 Statistics Grid::run() {
   auto& [x, y, z] = block_index_;
@@ -72,6 +75,7 @@ Statistics Grid::run() {
 
 /// A warp starts only when its first turn comes, so a kernel that never waits keeps one warp's storage in the cache.
 void Grid::run_block() {
+  if (sanitizer) sanitizer->start_block();
   unfinished_warps_ = warps_.size();
   for (bool is_first_round = true; unfinished_warps_ != 0; is_first_round = false) {
     bool any_ran = false;
@@ -84,6 +88,7 @@ void Grid::run_block() {
     }
     if (!any_ran) report_deadlock();
   }
+  if (sanitizer) sanitizer->values.throw_deferred_finding();
 }
 
 void Grid::set_special(const Warp& warp, Special first, std::span<const uint32_t> values) const {
@@ -159,6 +164,7 @@ void Grid::release_if_complete(Barrier& barrier) const {
   const bool rest_have_exited =
       barrier.arrived.size() == unfinished_warps_ && barrier.threads <= warps_.size() * warp_size;
   if (!count_is_reached && !rest_have_exited) return;
+  if (sanitizer) sanitizer->pass_barrier(barrier.arrived, barrier.arrived.size() == unfinished_warps_);
   reduce(barrier.arrived);
   for (Warp* warp : barrier.arrived) {
     for (const Group& group : warp->at_barrier) warp->make_ready({group.step + 1, group.lanes});
@@ -182,11 +188,33 @@ void Grid::report_deadlock() const {
         fmt::format("deadlock: barrier {} waits for threads that never reach it", first_value(warp, group, 0)));
 }
 
-void Grid::fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem) const {
-  const auto thread = [&](size_t axis) { return thread_indices_[axis][warp.index][lane]; };
-  std::string text = fmt::format("{}, in kernel '{}', block ({}), thread ({}, {}, {})", problem,
-                                 module.functions[code_.kernel].signature.name, fmt::join(block_index_, ", "),
-                                 thread(0), thread(1), thread(2));
+std::string Grid::describe_thread(uint32_t thread) const {
+  const auto along = [&](size_t axis) { return thread_indices_[axis][thread / warp_size][thread % warp_size]; };
+  return fmt::format("thread ({}, {}, {})", along(0), along(1), along(2));
+}
+
+std::string Grid::describe_thread(uint64_t block, uint32_t thread) const {
+  const Extent& grid = launch.grid;
+  return fmt::format("block ({}, {}, {}), {}", block % grid.x, block / grid.x % grid.y, block / grid.x / grid.y,
+                     describe_thread(thread));
+}
+
+std::string Grid::note(const Step* step, std::string_view text) const {
+  const Origin& origin = code_.origins[static_cast<size_t>(step - code_.steps.data())];
+  return fmt::format("\n{}: note: {}", module.position(origin.location), text);
+}
+
+void Grid::fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem,
+                 std::string_view notes) const {
+  if (sanitizer) sanitizer->values.throw_deferred_finding();
+  throw diagnose(warp, step, lane, problem, notes);
+}
+
+InputError Grid::diagnose(const Warp& warp, const Step* step, unsigned lane, std::string_view problem,
+                          std::string_view notes) const {
+  std::string text =
+      fmt::format("{}, in kernel '{}', block ({}), {}", problem, module.functions[code_.kernel].signature.name,
+                  fmt::join(block_index_, ", "), describe_thread(warp.index * warp_size + lane));
   const Origin& innermost = code_.origins[static_cast<size_t>(step - code_.steps.data())];
   for (Origin origin = innermost;;) {
     for (Location location = origin.location; location.inlined_at != 0;) {
@@ -197,7 +225,7 @@ void Grid::fault(const Warp& warp, const Step* step, unsigned lane, std::string_
     origin = code_.origins[warp.lanes<uint32_t>(code_.entries[origin.function].return_step)[lane] - 1];
     text += fmt::format("\n{}: note: called here", module.position(origin.location));
   }
-  throw InputError(module.position(innermost.location), text);
+  return InputError(module.position(innermost.location), text.append(notes));
 }
 
 }  // namespace heddle::execute

@@ -2,13 +2,17 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "execute/program.h"
 #include "execute/warp.h"
+#include "support/error.h"
 
 namespace heddle::execute {
+
+class Sanitizer;
 
 inline constexpr uint32_t barrier_count = 16;
 
@@ -17,11 +21,21 @@ class Grid {
   /// `arguments` has the bits of each of the kernel's parameters.
   Grid(const Module& module, const Code& code, const Launch& launch, std::vector<uint64_t> arguments,
        AddressMap objects);
+  ~Grid();
 
   Statistics run();
 
   /// Throws the `InputError` for something that a thread did at a step.
-  [[noreturn]] void fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem) const;
+  [[noreturn]] void fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem,
+                          std::string_view notes = {}) const;
+  /// That error, not yet thrown.
+  [[nodiscard]] InputError diagnose(const Warp& warp, const Step* step, unsigned lane, std::string_view problem,
+                                    std::string_view notes) const;
+  /// A line for `notes`.
+  [[nodiscard]] std::string note(const Step* step, std::string_view text) const;
+  /// These take indices that count along x first.
+  [[nodiscard]] std::string describe_thread(uint32_t thread) const;
+  [[nodiscard]] std::string describe_thread(uint64_t block, uint32_t thread) const;
 
   const Module& module;
   const Launch& launch;
@@ -29,6 +43,7 @@ class Grid {
   /// By site: an object that it may access, and did last time. Null at first.
   std::vector<Object*> recent_objects;
   Statistics statistics;
+  std::unique_ptr<Sanitizer> sanitizer;  ///< Null unless the launch asks for it.
 
  private:
   struct Barrier {

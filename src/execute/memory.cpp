@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "execute/address_map.h"
@@ -35,11 +36,19 @@ DeviceAddress Memory::allocate(uint64_t size, std::string description, const Buf
   // Starting just below a multiple of 2^32 exposes code that loses a carry or assumes more alignment than it has.
   const uint64_t address = place - options.alignment;
   Bytes bytes = options.host != nullptr ? Bytes(std::span(options.host, size)) : Bytes(size);
-  buffers_.emplace(address, Buffer{std::move(description), std::move(bytes), options.is_read_only});
+  buffers_.emplace(address, Buffer{std::move(description), std::move(bytes), options.is_read_only,
+                                   options.is_uninitialised ? Bytes(size) : Bytes()});
   return {address};
 }
 
 void Memory::release(DeviceAddress buffer) { buffers_.erase(buffer.bits); }
+
+void Memory::mark_initialised(DeviceAddress address, uint64_t size) {
+  if (size > bytes(address).size()) throw UsageError("the bytes to mark run past the end of their buffer");
+  const auto& [start, buffer] = *std::prev(buffers_.upper_bound(address.bits));
+  if (buffer.initialised.data() == nullptr) return;
+  std::ranges::fill(buffer.initialised.span().subspan(address.bits - start, size), UINT8_MAX);
+}
 
 std::span<uint8_t> Memory::bytes(DeviceAddress address) const {
   const auto after = buffers_.upper_bound(address.bits);

@@ -42,6 +42,8 @@ struct BufferOptions {
   uint32_t alignment = buffer_alignment;
   bool is_read_only = false;  ///< For kernels; the host may always write.
   uint8_t* host = nullptr;    ///< If set, the buffer is these bytes, which must outlive it.
+  /// Sanitized launches take it as uninitialised, but for what they write and what `mark_initialised` is told of.
+  bool is_uninitialised = false;
 };
 
 class Memory {
@@ -50,11 +52,14 @@ class Memory {
     std::string description;  ///< How a fault names it.
     Bytes bytes;
     bool is_read_only = false;
+    Bytes initialised;  ///< Which bits have been given a value. Empty if all had one from the start.
   };
 
   /// A new zeroed buffer. An address is reused only after millions more, so an access to a released buffer faults.
   DeviceAddress allocate(uint64_t size, std::string description, const BufferOptions& options = {});
   void release(DeviceAddress buffer);
+  /// Tells the sanitizer of bytes that the host or an unsanitized launch has written.
+  void mark_initialised(DeviceAddress address, uint64_t size);
 
   /// The bytes from `address` to the end of its buffer. Throws `UsageError` if it is in none.
   [[nodiscard]] std::span<uint8_t> bytes(DeviceAddress address) const;

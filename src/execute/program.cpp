@@ -104,7 +104,8 @@ Program::Program(const Module& module, Memory& memory)
       dynamic_shared_address_(short_addresses_.reserve(dynamic_shared_room, dynamic_shared_alignment)),
       addresses_(module.variables.size()),
       storage_(module.variables.size()),
-      code_(module.functions.size()) {
+      code_(module.functions.size()),
+      sanitized_code_(module.functions.size()) {
   for (const VariableId id : module.variables.ids()) place_variable(id);
   for (const VariableId id : module.variables.ids()) initialise_variable(id);
 }
@@ -152,7 +153,8 @@ std::vector<Object> Program::lasting_objects() const {
                        .address = address,
                        .size = buffer.bytes.span().size(),
                        .is_read_only = buffer.is_read_only,
-                       .host = buffer.bytes.data()});
+                       .host = buffer.bytes.data(),
+                       .initialised = buffer.initialised.data()});
   }
   for (const VariableId id : module_.variables.ids()) {
     const Variable& variable = module_.variables[id];
@@ -174,8 +176,9 @@ Statistics Program::launch(FunctionId kernel, const Launch& launch, std::span<co
   const Signature& signature = module_.functions[kernel].signature;
   check_arguments(signature, arguments, Typing::widths_only);
   check_launch(signature, launch, arguments);
-  std::unique_ptr<Code>& code = code_[kernel.index];
-  if (!code) code = std::make_unique<Code>(decode(module_, kernel, addresses_, short_addresses_));
+  const bool sanitizes = launch.sanitizing.has_value();
+  std::unique_ptr<Code>& code = (sanitizes ? sanitized_code_ : code_)[kernel.index];
+  if (!code) code = std::make_unique<Code>(decode(module_, kernel, addresses_, short_addresses_, sanitizes));
 
   fill_launch_variable(launch);
   std::vector<Object> objects = lasting_objects();

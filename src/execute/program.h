@@ -60,6 +60,7 @@ class Program {
   IdVector<VariableId, uint64_t> addresses_;  ///< Each in its variable's own space.
   std::vector<Bytes> storage_;                ///< By variable, for those that are not global.
   std::vector<std::unique_ptr<Code>> code_;   ///< By function; decoded at its first launch.
+  std::vector<std::unique_ptr<Code>> sanitized_code_;
 };
 
 }  // namespace heddle::execute

@@ -67,5 +67,13 @@ const Step* barrier(const Step* step, Warp& warp);
 const Step* synchronise_lanes(const Step* step, Warp& warp);
 /// Completes every `.sync` operation whose lanes have all arrived or exited.
 void release_synchronised_lanes(Warp& warp);
+/// The lane whose value a shuffle gives to `lane`.
+unsigned shuffled_lane(const Step* step, const Warp& warp, unsigned lane);
+
+// sanitizer.cpp
+
+const Step* fence(const Step* step, Warp& warp);
+/// Puts a check before each step that needs one.
+void add_checks(Code& code);
 
 }  // namespace heddle::execute

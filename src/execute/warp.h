@@ -79,6 +79,7 @@ class Warp {
   void fill(Register place, Bank bank, uint64_t bits) const;
 
   [[nodiscard]] const Step* step_at(uint32_t position) const { return &code.steps[position]; }
+  [[nodiscard]] uint32_t position_of(const Step* step) const { return static_cast<uint32_t>(step - code.steps.data()); }
 
   /// Moves the active lanes to `target`, and returns the step to run next.
   const Step* go_to(const Step* target) {

@@ -207,8 +207,22 @@ TEST_F(Run, AnUnknownKernelListsTheOthers) {
   expect_misuse("k.cl --kernel scal --grid 1 --block 1", "the kernels are: scale, halve, widen, reals, swap");
 }
 
+TEST_F(Run, SanitizesWithAndWithoutATarget) {
+  put("race.cl", "kernel void k(global int *out) { *out = get_local_id(0); }");
+  for (const std::string options : {"--sanitize ", "--sanitize --target sm_90 "}) {
+    EXPECT_EQ(output(scale + options + "out=-:i32:6 in=x.bin i32=2"), "2 4 6 8 10 12\n");
+    EXPECT_EQ(status("race.cl --kernel k --grid 1 --block 2 out=-:i32:1 " + options), 1);
+    EXPECT_TRUE(contains(get("stderr"), "race.cl:1:39: error: data race"));
+  }
+}
+
+TEST_F(Run, SanitizesAccessesThatOptimisationRemoves) {
+  put("dead.cl", "kernel void k(int i) { int a[4]; a[i] = 1; }");
+  EXPECT_EQ(status("dead.cl --kernel k --grid 1 --block 1 --sanitize i32=4"), 1);
+  EXPECT_TRUE(contains(get("stderr"), "out-of-bounds store"));
+}
+
 TEST_F(Run, SaysWhatIsNotSupportedYet) {
-  expect_misuse(scale + "--sanitize", "--sanitize is not supported yet");
   expect_misuse(scale + "--device cuda", "--device cuda is not supported yet");
   expect_misuse(scale + "--device tpu", "needs cpu or cuda");
 }
