@@ -85,7 +85,8 @@ Buffer::Buffer(std::shared_ptr<Context> context, cl_mem_flags flags, size_t size
   // `CL_MEM_READ_ONLY` is not enforced: GPUs do not, and programs such as hashcat rely on that.
   const execute::BufferOptions options = {
       .alignment = limits::buffer_alignment,
-      .host = (flags & CL_MEM_USE_HOST_PTR) != 0 ? static_cast<uint8_t*>(host) : nullptr};
+      .host = (flags & CL_MEM_USE_HOST_PTR) != 0 ? static_cast<uint8_t*>(host) : nullptr,
+      .is_uninitialised = settings().sanitizes && host == nullptr};
   Context& owner = *this->context;
   const std::scoped_lock lock(owner.executor_mutex);
   address = owner.memory.allocate(size, fmt::format("buffer {}", ++owner.buffers_created), options);
@@ -118,6 +119,12 @@ void Buffer::check_range(size_t offset, size_t size) const {
 void Buffer::check_host_access(bool reads, bool writes) const {
   require(!reads || (flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION);
   require(!writes || (flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0, CL_INVALID_OPERATION);
+}
+
+void Buffer::mark_initialised(size_t offset, size_t size) const {
+  if (!settings().sanitizes) return;
+  const std::scoped_lock lock(context->executor_mutex);
+  context->memory.mark_initialised({address.bits + offset}, size);
 }
 
 void Buffer::add_destructor(const Destructor& destructor) {

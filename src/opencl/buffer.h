@@ -21,6 +21,8 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   /// Throws `Failure` unless the buffer has all these bytes, and there is at least one.
   void check_range(size_t offset, size_t size) const;
   void check_host_access(bool reads, bool writes) const;
+  /// Tells the sanitizer of bytes that the host writes.
+  void mark_initialised(size_t offset, size_t size) const;
 
   void add_destructor(const Destructor& destructor);
   void add_mapping(void* pointer);

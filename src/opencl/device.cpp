@@ -21,6 +21,11 @@ std::string_view environment(const char* name) {
 
 Settings read_settings() {
   Settings result;
+  const std::string_view sanitize = environment("HEDDLE_SANITIZE");
+  if (!sanitize.empty() && sanitize != "0" && sanitize != "1") {
+    throw UsageError(fmt::format("HEDDLE_SANITIZE must be 0 or 1, not '{}'", sanitize));
+  }
+  result.sanitizes = sanitize == "1";
   try {
     if (const std::string_view target = environment("HEDDLE_TARGET"); !target.empty()) result.chip = &find_chip(target);
   } catch (const UsageError& error) {

@@ -26,6 +26,7 @@ inline constexpr uint32_t buffer_alignment = 128;
 /// What the environment asks for. It is read once.
 struct Settings {
   const Chip* chip = nullptr;  ///< Kernels run as the PTX for it, or as optimised IR if there is none.
+  bool sanitizes = false;
 };
 
 /// Throws `UsageError` if the environment asks for something that does not exist.

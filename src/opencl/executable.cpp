@@ -7,9 +7,15 @@
 #include "opencl/float_environment.h"
 
 namespace heddle::opencl {
+namespace {
+
+/// Optimisation may remove the very access that the sanitizer should find.
+bool runs_as_written() { return settings().sanitizes && settings().chip == nullptr; }
+
+}  // namespace
 
 Executable::Executable(std::shared_ptr<Context> context, const Binary& binary) : context_(std::move(context)) {
-  const CompileOptions options = {.level = binary.optimises ? 3 : 0, .has_global_offsets = true};
+  const CompileOptions options = {.level = binary.optimises && !runs_as_written() ? 3 : 0, .has_global_offsets = true};
   OpenclProgram program = load_object(binary.object, options);
   const auto footprints = nvptx::kernel_footprints(program.module);
   for (KernelDescription& description : program.kernels) {
@@ -29,8 +35,9 @@ Executable::~Executable() {
   loaded_.reset();
 }
 
-void Executable::launch(const KernelCode& kernel, const execute::Launch& launch,
+void Executable::launch(const KernelCode& kernel, execute::Launch launch,
                         std::span<const execute::Argument> arguments) {
+  if (settings().sanitizes) launch.sanitizing = {.has_uniform_barriers = true, .is_as_written = runs_as_written()};
   const DefaultFloatEnvironment environment;
   const std::scoped_lock lock(context_->executor_mutex);
   if (!loaded_) loaded_.emplace(module_, context_->memory);

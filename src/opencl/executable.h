@@ -28,7 +28,7 @@ class Executable {
 
   [[nodiscard]] std::span<const KernelCode> kernels() const { return kernels_; }
   /// Throws `InputError` if the kernel faults.
-  void launch(const KernelCode& kernel, const execute::Launch& launch, std::span<const execute::Argument> arguments);
+  void launch(const KernelCode& kernel, execute::Launch launch, std::span<const execute::Argument> arguments);
 
  private:
   std::shared_ptr<Context> context_;

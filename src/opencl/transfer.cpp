@@ -25,6 +25,11 @@ struct Part {
     return moved;
   }
 
+  void mark_initialised() const {
+    for (size_t row = 0; row < rectangle.rows(); ++row)
+      buffer->mark_initialised(rectangle.offset_of(row), rectangle.row_bytes);
+  }
+
   std::shared_ptr<Buffer> buffer;
   Rectangle rectangle;
 };
@@ -52,7 +57,10 @@ void write(cl_command_queue handle, cl_command_type type, const Ordering& orderi
   const Part to(*queue, buffer, buffer_rows);
   require(host != nullptr);
   to.buffer->check_host_access(/*reads=*/false, /*writes=*/true);
-  enqueue(queue, type, ordering, [=] { copy_rows(to.buffer->bytes.data(), to.rectangle, host, host_rows); });
+  enqueue(queue, type, ordering, [=] {
+    copy_rows(to.buffer->bytes.data(), to.rectangle, host, host_rows);
+    to.mark_initialised();
+  });
 }
 
 void copy(cl_command_queue handle, cl_command_type type, const Ordering& ordering, cl_mem source,
@@ -62,8 +70,10 @@ void copy(cl_command_queue handle, cl_command_type type, const Ordering& orderin
   const Part to(*queue, target, target_rows);
   const bool share_bytes = &from.buffer->whole() == &to.buffer->whole();
   require(!share_bytes || !overlap(from.within_whole(), to.within_whole()), CL_MEM_COPY_OVERLAP);
-  enqueue(queue, type, ordering,
-          [=] { copy_rows(to.buffer->bytes.data(), to.rectangle, from.buffer->bytes.data(), from.rectangle); });
+  enqueue(queue, type, ordering, [=] {
+    copy_rows(to.buffer->bytes.data(), to.rectangle, from.buffer->bytes.data(), from.rectangle);
+    to.mark_initialised();
+  });
 }
 
 void read_range(cl_command_queue queue, cl_mem buffer, cl_bool is_blocking, size_t offset, size_t size, void* host,
@@ -124,6 +134,7 @@ void fill(cl_command_queue handle, cl_mem buffer, const void* pattern, size_t pa
     for (size_t at = 0; at < size; at += repeated.size()) {
       std::memcpy(&to.buffer->bytes[offset + at], repeated.data(), std::min(repeated.size(), size - at));
     }
+    to.mark_initialised();
   });
 }
 
@@ -135,6 +146,7 @@ void* map(cl_command_queue handle, cl_mem buffer, cl_bool is_blocking, cl_map_fl
   require(flags == CL_MAP_WRITE_INVALIDATE_REGION || (flags & ~(CL_MAP_READ | CL_MAP_WRITE)) == 0);
   part.buffer->check_host_access((flags & CL_MAP_READ) != 0, (flags & ~CL_MAP_READ) != 0);
   enqueue(queue, CL_COMMAND_MAP_BUFFER, {wait_count, wait_list, event, is_blocking});
+  if (flags != CL_MAP_READ) part.mark_initialised();
   void* pointer = &part.buffer->bytes[offset];
   part.buffer->add_mapping(pointer);
   return pointer;

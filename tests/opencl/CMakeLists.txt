@@ -7,3 +7,6 @@ target_compile_definitions(opencl_tests PRIVATE CL_TARGET_OPENCL_VERSION=120 HED
 add_test(NAME opencl_ptx COMMAND opencl_tests)
 set_tests_properties(opencl PROPERTIES ENVIRONMENT "HEDDLE_TARGET=;HEDDLE_SANITIZE=")
 set_tests_properties(opencl_ptx PROPERTIES ENVIRONMENT "HEDDLE_TARGET=sm_90;HEDDLE_SANITIZE=")
+
+add_test(NAME opencl_sanitized COMMAND opencl_tests --gtest_filter=Sanitizing.*)
+set_tests_properties(opencl_sanitized PROPERTIES ENVIRONMENT "HEDDLE_TARGET=;HEDDLE_SANITIZE=1")
