@@ -108,8 +108,8 @@ IdVector<BlockId, uint8_t> doomed_blocks(const Function& function) {
   for (size_t index = function.blocks.size(); index-- > 0;) {
     const Terminator& end = function.blocks[BlockId(index)].terminator;
     const bool returns = end.kind == Exit::ret || end.kind == Exit::end_thread;
-    doomed[BlockId(index)] =
-        !returns && std::ranges::all_of(end.edges(), [&](const Edge& edge) { return doomed[edge.target] != 0; });
+    const auto is_doomed = [&](const Edge& edge) { return doomed[edge.target] != 0; };
+    doomed[BlockId(index)] = !returns && std::ranges::all_of(end.edges(), is_doomed) ? 1 : 0;
   }
   return doomed;
 }

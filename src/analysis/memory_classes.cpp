@@ -17,7 +17,8 @@ MemoryClasses classes_of(const Function& function, const Provenance& provenance,
     return uint64_t{1} << (first_slot_class + provenance.slot(address).index % (64 - first_slot_class));
   }
   if (provenance.is_restricted(address)) {
-    return uint64_t{1} << (first_restricted_class + provenance.root(address).index % (first_slot_class - first_restricted_class));
+    return uint64_t{1} << (first_restricted_class +
+                           provenance.root(address).index % (first_slot_class - first_restricted_class));
   }
   switch (space_of(function.type(address))) {
     case Space::generic: return global_class | shared_class | escaped_slot_class;
@@ -38,12 +39,14 @@ MemoryClasses classes_written(const Function& function, const Provenance& proven
   return op == Op::load && access.is_plain() ? 0 : own;
 }
 
-IdVector<LoopId, MemoryClasses> classes_written_in_loops(const Function& function, const Provenance& provenance, const Loops& loops) {
+IdVector<LoopId, MemoryClasses> classes_written_in_loops(const Function& function, const Provenance& provenance,
+                                                         const Loops& loops) {
   IdVector<LoopId, MemoryClasses> written(loops.size());
   for (const BlockId block : function.blocks.ids()) {
     if (!loops.around(block)) continue;
     for (const Value instruction : function.blocks[block].body) {
-      if (!has(function.op(instruction), trait::movable)) written[loops.around(block)] |= classes_written(function, provenance, instruction);
+      if (!has(function.op(instruction), trait::movable))
+        written[loops.around(block)] |= classes_written(function, provenance, instruction);
     }
   }
   for (size_t index = loops.size(); index-- > 0;) {

@@ -14,7 +14,8 @@ MemoryClasses classes_of(const Function& function, const Provenance& provenance,
 /// The classes that an instruction may change, or in which it may let other threads' writes show.
 MemoryClasses classes_written(const Function& function, const Provenance& provenance, Value instruction);
 
-IdVector<LoopId, MemoryClasses> classes_written_in_loops(const Function& function, const Provenance& provenance, const Loops& loops);
+IdVector<LoopId, MemoryClasses> classes_written_in_loops(const Function& function, const Provenance& provenance,
+                                                         const Loops& loops);
 
 inline bool is_plain(const Function& function, Value instruction, Op op) {
   return function.op(instruction) == op && function[instruction].access().is_plain();

@@ -90,20 +90,22 @@ void Provenance::mark_escape(Value value) {
   if (const Value found = root_of_bits(value)) states_[found] |= escaped | exposed;
 }
 
+void Provenance::mark_escaping_operands(Value instruction) {
+  const Op op = function_.op(instruction);
+  const auto operands = function_.operands(instruction);
+  // Comparing two addresses in one object says nothing of where the object is.
+  if (op == Op::to_integer ||
+      (info(op).shape == Shape::compare && root_of_bits(operands[0]) == root_of_bits(operands[1])))
+    return;
+  const bool follows_addresses = roots_[instruction] || is_bulk_access(op);
+  for (const Value operand : operands.subspan(is_simple_access(op) ? 1 : 0)) {
+    if (!follows_addresses || !roots_[operand]) mark_escape(operand);
+  }
+}
+
 void Provenance::find_escapes() {
   for (const Block& block : function_.blocks) {
-    for (const Value value : block.body) {
-      const Instruction& instruction = function_[value];
-      if (instruction.op == Op::to_integer) continue;
-      // Comparing two addresses in one object says nothing of where the object is.
-      if (info(instruction.op).shape == Shape::compare &&
-          root_of_bits(instruction.words[0]) == root_of_bits(instruction.words[1]))
-        continue;
-      const bool follows_addresses = roots_[value] || is_bulk_access(instruction.op);
-      for (const Value operand : function_.operands(value).subspan(is_simple_access(instruction.op) ? 1 : 0)) {
-        if (!follows_addresses || !roots_[operand]) mark_escape(operand);
-      }
-    }
+    for (const Value instruction : block.body) mark_escaping_operands(instruction);
     for (const Edge& edge : block.terminator.edges()) {
       for (size_t position = 0; position < edge.arguments.size(); ++position) {
         if (!roots_[function_.blocks[edge.target].parameters[position]]) mark_escape(edge.arguments[position]);

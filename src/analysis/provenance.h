@@ -32,6 +32,8 @@ class Provenance {
 
   /// The `slot_address`, `address_of` or function parameter that an address is derived from; invalid if unknown.
   [[nodiscard]] Value root(Value address) const { return roots_[address]; }
+  /// The root, unless the address may have been moved to another object by integer arithmetic.
+  [[nodiscard]] Value trusted_root(Value address) const;
   /// The slot that an address points into; invalid if it points elsewhere or that is unknown.
   [[nodiscard]] SlotId slot(Value address) const {
     const Value found = root(address);
@@ -61,7 +63,8 @@ class Provenance {
   void find_escapes();
   [[nodiscard]] Value root_of_bits(Value value) const;
   void mark_escape(Value value);
-  [[nodiscard]] Value trusted_root(Value address) const;
+  void mark_escaping_operands(Value instruction);
+
   [[nodiscard]] bool are_distinct(Value root, Value other) const;
 
   const Module& module_;

@@ -89,8 +89,10 @@ std::optional<uint32_t> TripCounter::simulate(const Loop& loop, BlockId test, ui
   const Terminator& branch = function_.blocks[test].terminator;
   std::vector<uint64_t> incoming(carried_.size());
   for (uint32_t trip = 1; trip <= limit; ++trip) {
-    std::ranges::transform(carried_, incoming.begin(), [&](const Carried& c) { return bits(trip == 1 ? c.initial : c.next); });
-    for (size_t position = 0; position < carried_.size(); ++position) state_[carried_[position].parameter] = incoming[position];
+    std::ranges::transform(carried_, incoming.begin(),
+                           [&](const Carried& c) { return bits(trip == 1 ? c.initial : c.next); });
+    for (size_t position = 0; position < carried_.size(); ++position)
+      state_[carried_[position].parameter] = incoming[position];
     execute();
     if (!loop.blocks.contains(branch.edge_storage[bits(branch.condition) != 0 ? 0 : 1].target)) return trip;
   }
@@ -110,7 +112,8 @@ bool TripCounter::starts_fixed(const Loop& loop, Value parameter) const {
   const auto counter = carried(loop, parameter);
   if (!counter || !function_.is_leaf(split_address(function_, counter->initial).base)) return false;
   const Instruction& update = function_[counter->next];
-  return has(update.op, trait::evaluable) && update.inline_count == 2 && update.words[0] == parameter && function_.is_constant(update.words[1]);
+  return has(update.op, trait::evaluable) && update.inline_count == 2 && update.words[0] == parameter &&
+         function_.is_constant(update.words[1]);
 }
 
 /// Whether a value is a counter with that step, before or after the step.

@@ -26,7 +26,8 @@ class SpaceInference {
   explicit SpaceInference(Function& function) : function_(function), inferred_(function.value_count(), Type::none) {}
 
   bool run() {
-    for (const Value parameter : function_.blocks[entry_block].parameters) inferred_[parameter] = function_.type(parameter);
+    for (const Value parameter : function_.blocks[entry_block].parameters)
+      inferred_[parameter] = function_.type(parameter);
     // A type can only fall, from `none` to a specific one to the value's own, so this ends.
     while (sweep()) {
     }
@@ -78,7 +79,8 @@ class SpaceInference {
 
   static Value convert(Builder& builder, Value value, Type to) {
     if (builder.function().op(value) == Op::undefined) return builder.function().undefined(to);
-    return is_address(to) && is_address(builder.type(value)) ? builder.cast_space(value, space_of(to)) : builder.resize(value, to);
+    return is_address(to) && is_address(builder.type(value)) ? builder.cast_space(value, space_of(to))
+                                                             : builder.resize(value, to);
   }
 
   bool retype() {
@@ -130,7 +132,8 @@ std::vector<Use> calls_of(Module& module, const Function& callee) {
   std::vector<Use> uses;
   for (Function& caller : module.functions) {
     for (const Value call : calls_in(caller)) {
-      if (&module.functions[FunctionId(caller[call].immediate())] == &callee) uses.push_back({.caller = &caller, .call = call});
+      if (&module.functions[FunctionId(caller[call].immediate())] == &callee)
+        uses.push_back({.caller = &caller, .call = call});
     }
   }
   return uses;
@@ -152,7 +155,9 @@ bool infer_parameter_spaces(Module& module, Function& function) {
     const size_t position = std::exchange(next, next + parameter.value_count());
     if (parameter.type != Type::generic_address || parameter.aggregate_size != 0 || uses.empty()) continue;
     const Type type = uses[0].origin(position);
-    if (type == parameter.type || std::ranges::any_of(uses, [&](const Use& use) { return use.origin(position) != type; })) continue;
+    if (type == parameter.type ||
+        std::ranges::any_of(uses, [&](const Use& use) { return use.origin(position) != type; }))
+      continue;
     for (const Use& use : uses) use.argument(position) = use.caller->operand(use.argument(position), 0);
     parameter.type = type;
     retype_parameter(function, entry_block, position, type, replacements);

@@ -13,7 +13,8 @@ ValueList addresses_in(const Function& function) {
   IdVector<Value, uint8_t> seen(function.value_count());
   const auto note = [&](Value value) {
     const Op op = function.op(value);
-    if ((op == Op::address_of || op == Op::slot_address) && std::exchange(seen[value], 1) == 0) addresses.push_back(value);
+    if ((op == Op::address_of || op == Op::slot_address) && std::exchange(seen[value], 1) == 0)
+      addresses.push_back(value);
   };
   for (const Block& block : function.blocks) {
     for (const Value instruction : block.body) std::ranges::for_each(function.operands(instruction), note);
@@ -59,7 +60,8 @@ void mark_variable(const Module& module, VariableId first, IdVector<VariableId, 
 ValueList calls_in(const Function& function) {
   ValueList calls;
   for (const Block& block : function.blocks) {
-    std::ranges::copy_if(block.body, std::back_inserter(calls), [&](Value value) { return function.op(value) == Op::call; });
+    std::ranges::copy_if(block.body, std::back_inserter(calls),
+                         [&](Value value) { return function.op(value) == Op::call; });
   }
   return calls;
 }
@@ -88,8 +90,9 @@ std::vector<FunctionId> callees_first(const Module& module) {
       calls.pop_back();
       const FunctionId callee(module.functions[caller][call].immediate());
       if (states[callee] == State::open) {
-        throw InputError(module.position(module.functions[caller].location(call)),
-                         "recursion is not supported: this call leads back to '" + module.functions[callee].signature.name + "'");
+        throw InputError(
+            module.position(module.functions[caller].location(call)),
+            "recursion is not supported: this call leads back to '" + module.functions[callee].signature.name + "'");
       }
       if (states[callee] == State::unseen) open(callee);
     }
@@ -111,7 +114,8 @@ void remove_unused_functions(Module& module) {
   for (const FunctionId id : callees_first(module)) reached[id] = 1;
   const auto new_ids = keep_marked(module.functions, reached);
   for (Function& function : module.functions) {
-    for (const Value call : calls_in(function)) function[call].set_immediate(new_ids[FunctionId(function[call].immediate())].index);
+    for (const Value call : calls_in(function))
+      function[call].set_immediate(new_ids[FunctionId(function[call].immediate())].index);
   }
 }
 
@@ -124,7 +128,8 @@ void remove_unused_objects(Module& module) {
     IdVector<SlotId, uint8_t> used_slots(function.slots.size());
     for (const Value address : addresses_in(function)) {
       if (function.op(address) == Op::slot_address) used_slots[SlotId(function[address].immediate())] = 1;
-      if (function.op(address) == Op::address_of) mark_variable(module, VariableId(function[address].immediate()), used);
+      if (function.op(address) == Op::address_of)
+        mark_variable(module, VariableId(function[address].immediate()), used);
     }
     renumber_leaves(function, Op::slot_address, keep_marked(function.slots, used_slots));
   }

@@ -37,8 +37,8 @@ class Cloner {
 
 using RegionId = Id<struct RegionTag>;
 
-/// Passes each value that is defined in a region and used outside it through a variable. The region's blocks can then be
-/// cloned freely, and `construct_ssa` merges the copies' values.
+/// Passes each value that is defined in a region and used outside it through a variable. The region's blocks can then
+/// be cloned freely, and `construct_ssa` merges the copies' values.
 void demote_escaping_values(Function& function, const IdVector<BlockId, RegionId>& regions);
 
 }  // namespace heddle

@@ -37,8 +37,11 @@ struct Contents {
   };
 
   bool is_rejected = false;
-  uint32_t widest_read = 0;
+  uint32_t widest_read = 0;  ///< Rounded up to a power of two.
   uint32_t least_read_alignment = UINT32_MAX;
+  BlockId above_reads;  ///< The nearest block that dominates every read.
+  bool is_written_after_a_read = false;
+  std::vector<BlockId> writers;
   std::vector<Byte> bytes;
   std::vector<Segment> segments;
 };
@@ -46,10 +49,16 @@ struct Contents {
 class TableExtraction {
  public:
   TableExtraction(Module& module, Function& function)
-      : module_(module), function_(function), provenance_(module, function), contents_(function.slots.size()), rewriter_(function) {}
+      : module_(module),
+        function_(function),
+        provenance_(module, function),
+        contents_(function.slots.size()),
+        rewriter_(function) {}
 
   bool run() {
-    for (const Block& block : function_.blocks) std::ranges::for_each(block.body, [&](Value value) { survey(value); });
+    for (const BlockId block : function_.blocks.ids()) {
+      for (const Value instruction : function_.blocks[block].body) survey(block, instruction);
+    }
     bool any = false;
     for (const SlotId slot : contents_.ids()) any |= form_segments(slot);
     if (!any) return false;
@@ -65,7 +74,7 @@ class TableExtraction {
     return contents.is_rejected ? nullptr : &contents;
   }
 
-  void survey(Value instruction) {
+  void survey(BlockId block, Value instruction) {
     const Op op = function_.op(instruction);
     if (!is_simple_access(op) && !is_bulk_access(op)) return;
     const Access access = function_[instruction].access();
@@ -73,12 +82,17 @@ class TableExtraction {
       const Value address = function_.operand(instruction, op == Op::load ? 0 : 1);
       if (Contents* contents = candidate(address)) {
         contents->is_rejected = !access.is_plain() || !is_chain(address);
-        contents->widest_read = std::max(contents->widest_read, op == Op::load ? access_size(function_, instruction) : UINT32_MAX);
-        contents->least_read_alignment = std::min(contents->least_read_alignment, op == Op::load ? access.alignment : 1);
+        contents->above_reads = contents->above_reads ? dominators_.common(contents->above_reads, block) : block;
+        contents->widest_read = std::max(
+            contents->widest_read, op == Op::load ? std::bit_ceil(access_size(function_, instruction)) : UINT32_MAX);
+        contents->least_read_alignment =
+            std::min(contents->least_read_alignment, op == Op::load ? access.alignment : 1);
       }
     }
     if (Contents* contents = op != Op::load ? candidate(function_.operand(instruction, 0)) : nullptr) {
       contents->is_rejected = !access.is_plain() || !note_write(*contents, instruction);
+      contents->is_written_after_a_read |= static_cast<bool>(contents->above_reads);
+      contents->writers.push_back(block);
     }
   }
 
@@ -111,31 +125,36 @@ class TableExtraction {
   /// The byte that a write puts `index` bytes after its address, which is at `position` in the slot.
   [[nodiscard]] std::optional<Contents::Byte> written_byte(Value write, uint32_t index, int64_t position) const {
     const Op op = function_.op(write);
-    if (op == Op::copy || op == Op::copy_overlapping) return byte_at(function_.operand(write, 1), index, position, false);
+    if (op == Op::copy || op == Op::copy_overlapping)
+      return byte_at(function_.operand(write, 1), index, position, false);
     const uint32_t size = size_of(function_.type(function_.operand(write, 1)));
     const Value value = function_.operand(write, op == Op::fill ? 1 : 1 + index / size);
     if (function_.is_constant(value)) {
-      return Contents::Byte{.is_written = true, .value = static_cast<uint8_t>(function_.bits(value) >> 8 * (index % size))};
+      return Contents::Byte{.is_written = true,
+                            .value = static_cast<uint8_t>(function_.bits(value) >> 8 * (index % size))};
     }
     const Value load = function_.op(value) == Op::result ? function_.operand(value, 0) : value;
     if (op == Op::fill || !is_invariant_load(function_, load)) return {};
     return byte_at(function_.operand(load, 0), (value.index - load.index) * size + index % size, position, true);
   }
 
-  [[nodiscard]] std::optional<Contents::Byte> byte_at(Value address, uint32_t index, int64_t position, bool is_invariant) const {
+  [[nodiscard]] std::optional<Contents::Byte> byte_at(Value address, uint32_t index, int64_t position,
+                                                      bool is_invariant) const {
     const SplitAddress from = split_address(function_, address);
     const auto at = static_cast<uint64_t>(from.offset + index);
     if (function_.op(from.base) == Op::address_of) {
       const Variable& variable = module_.variables[VariableId(function_[from.base].immediate())];
       if (variable.is_read_only && variable.relocations.empty()) {
-        return Contents::Byte{.is_written = true, .value = at < variable.initial_bytes.size() ? variable.initial_bytes[at] : uint8_t{0}};
+        return Contents::Byte{.is_written = true,
+                              .value = at < variable.initial_bytes.size() ? variable.initial_bytes[at] : uint8_t{0}};
       }
     }
     const Space space = space_of(function_.type(address));
     const bool never_changes = is_invariant || space == Space::constant || space == Space::parameter;
     // A root is available everywhere in the function.
     if (!never_changes || provenance_.root(from.base) != from.base || provenance_.slot(from.base)) return {};
-    return Contents::Byte{.is_written = true, .source = {.base = from.base, .shift = static_cast<int64_t>(at) - position}};
+    return Contents::Byte{.is_written = true,
+                          .source = {.base = from.base, .shift = static_cast<int64_t>(at) - position}};
   }
 
   [[nodiscard]] Type type_of(const Source& source) const {
@@ -148,13 +167,17 @@ class TableExtraction {
       const Contents::Byte& byte = contents.bytes[position];
       if (!byte.is_written || (!contents.segments.empty() && contents.segments.back().source == byte.source)) continue;
       // No read may straddle two segments.
-      const bool is_seam = position % std::max(contents.widest_read, 1U) == 0 && contents.least_read_alignment >= contents.widest_read &&
+      const bool is_seam = position % std::max(contents.widest_read, 1U) == 0 &&
+                           contents.least_read_alignment >= contents.widest_read &&
                            function_.slots[slot].alignment >= contents.widest_read;
-      contents.is_rejected = !contents.segments.empty() && (!is_seam || contents.segments.size() == segment_limit ||
-                              type_of(byte.source) != type_of(contents.segments[0].source) || type_of(byte.source) == Type::parameter_address);
+      contents.is_rejected =
+          !contents.segments.empty() && (!is_seam || contents.segments.size() == segment_limit ||
+                                         type_of(byte.source) != type_of(contents.segments[0].source) ||
+                                         type_of(byte.source) == Type::parameter_address);
       contents.segments.push_back({.start = position, .source = byte.source});
     }
-    contents.is_rejected |= contents.segments.empty() || contents.widest_read == 0 || has_unbacked_bytes(contents);
+    contents.is_rejected |=
+        contents.segments.empty() || contents.widest_read == 0 || may_read_unwritten_bytes(contents);
     if (contents.is_rejected) return false;
     for (Segment& segment : contents.segments) {
       if (!segment.source.base) segment.source.base = function_.address_of(table_for(slot), Space::global);
@@ -162,19 +185,24 @@ class TableExtraction {
     return true;
   }
 
-  /// Reading an uninitialised byte is harmless in a slot, but not outside the object that replaces it.
-  static bool has_unbacked_bytes(const Contents& contents) {
-    const bool is_table = contents.segments.size() == 1 && !contents.segments[0].source.base;
-    return !is_table && !std::ranges::all_of(contents.bytes, &Contents::Byte::is_written);
+  /// Reading an uninitialised byte is harmless in a slot, and in a table, but other memory may not have that byte.
+  [[nodiscard]] bool may_read_unwritten_bytes(const Contents& contents) const {
+    if (contents.segments.size() == 1 && !contents.segments[0].source.base) return false;
+    const auto always_ran = [&](BlockId writer) { return dominators_.dominates(writer, contents.above_reads); };
+    return contents.is_written_after_a_read || !std::ranges::all_of(contents.writers, always_ran) ||
+           !std::ranges::all_of(contents.bytes, &Contents::Byte::is_written);
   }
 
   VariableId table_for(SlotId slot) {
     constexpr uint32_t widest_access = 16;
-    Variable table{.size = function_.slots[slot].size, .alignment = std::max(function_.slots[slot].alignment, widest_access), .is_read_only = true};
+    Variable table{.size = function_.slots[slot].size,
+                   .alignment = std::max(function_.slots[slot].alignment, widest_access),
+                   .is_read_only = true};
     for (const Contents::Byte& byte : contents_[slot].bytes) table.initial_bytes.push_back(byte.value);
     const auto same = std::ranges::find_if(module_.variables, [&](const Variable& other) {
-      return other.is_read_only && other.space == Space::global && other.relocations.empty() && other.size == table.size &&
-             other.alignment >= table.alignment && other.initial_bytes == table.initial_bytes;
+      return other.is_read_only && other.space == Space::global && other.relocations.empty() &&
+             other.size == table.size && other.alignment >= table.alignment &&
+             other.initial_bytes == table.initial_bytes;
     });
     if (same != module_.variables.end()) return VariableId(same - module_.variables.begin());
     for (size_t number = module_.variables.size(); table.name.empty(); ++number) {
@@ -227,6 +255,7 @@ class TableExtraction {
   Function& function_;
   size_t surveyed_ = function_.value_count();
   Provenance provenance_;
+  Dominators dominators_{function_, predecessors_of(function_)};
   IdVector<SlotId, Contents> contents_;
   FactTable facts_;
   Rewriter rewriter_;

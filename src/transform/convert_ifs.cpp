@@ -21,13 +21,17 @@ constexpr uint32_t never = 1000;
 class IfConversion {
  public:
   IfConversion(Function& function, bool knows_divergence)
-      : function_(function), entries_(function.blocks.size()), is_divergent_(function.blocks.size()), replacements_(function) {
+      : function_(function),
+        entries_(function.blocks.size()),
+        is_divergent_(function.blocks.size()),
+        replacements_(function) {
     for (const Block& block : function.blocks) {
       for (const Edge& edge : block.terminator.edges()) ++entries_[edge.target];
     }
     if (!knows_divergence) return;
     const Divergence divergence(function);
-    for (const BlockId block : function.blocks.ids()) is_divergent_[block] = divergence.has_divergent_branch(block) ? 1 : 0;
+    for (const BlockId block : function.blocks.ids())
+      is_divergent_[block] = divergence.has_divergent_branch(block) ? 1 : 0;
   }
 
   bool run() {
@@ -80,7 +84,8 @@ class IfConversion {
   /// Moves the contents of the block that `edge` alone enters to the end of `block`, and returns its terminator.
   Terminator absorb(BlockId block, const Edge& edge) {
     Block& absorbed = function_.blocks[edge.target];
-    for (size_t position = 0; position < edge.arguments.size(); ++position) replacements_.add(absorbed.parameters[position], edge.arguments[position]);
+    for (size_t position = 0; position < edge.arguments.size(); ++position)
+      replacements_.add(absorbed.parameters[position], edge.arguments[position]);
     ValueList& body = function_.blocks[block].body;
     body.insert(body.end(), absorbed.body.begin(), absorbed.body.end());
     return std::exchange(absorbed, {}).terminator;
@@ -104,7 +109,8 @@ class IfConversion {
       onward[side] = cost == never ? &edge : end_of(edge.target).edge_storage.data();
       if (cost != never) speculated += cost;
     }
-    if (onward[0]->target != onward[1]->target || !pays(block, speculated, select_cost(*onward[0], *onward[1]))) return false;
+    if (onward[0]->target != onward[1]->target || !pays(block, speculated, select_cost(*onward[0], *onward[1])))
+      return false;
 
     const BlockId join = onward[0]->target;
     Terminator old = end_of(block);

@@ -38,7 +38,8 @@ Reciprocal reciprocal_of(uint64_t divisor, unsigned width, unsigned dividend_bit
   __uint128_t quotient = (__uint128_t{1} << width) / divisor;
   __uint128_t remainder = (__uint128_t{1} << width) % divisor;
   for (unsigned shift = 0;; ++shift) {
-    if (divisor - remainder <= __uint128_t{1} << (width + shift - dividend_bits)) return {.multiplier = quotient + 1, .shift = shift};
+    if (divisor - remainder <= __uint128_t{1} << (width + shift - dividend_bits))
+      return {.multiplier = quotient + 1, .shift = shift};
     quotient = 2 * quotient + 2 * remainder / divisor;
     remainder = 2 * remainder % divisor;
   }
@@ -75,7 +76,9 @@ Value signed_quotient(Builder& builder, Value x, int64_t divisor) {
 /// Where a block has both the quotient and the remainder of two values, it divides once.
 bool share_quotients(Function& function) {
   using Key = std::tuple<BlockId, bool, Value, Value>;
-  const auto key = [&](BlockId block, Value value) { return Key(block, is_signed(function.op(value)), function.operand(value, 0), function.operand(value, 1)); };
+  const auto key = [&](BlockId block, Value value) {
+    return Key(block, is_signed(function.op(value)), function.operand(value, 0), function.operand(value, 1));
+  };
   absl::flat_hash_map<Key, Value> quotients;
   for (const BlockId block : function.blocks.ids()) {
     for (const Value value : function.blocks[block].body) {
@@ -85,7 +88,8 @@ bool share_quotients(Function& function) {
   absl::flat_hash_map<Value, Value> partners;
   for (const BlockId block : function.blocks.ids()) {
     for (const Value value : function.blocks[block].body) {
-      if (is_remainder(function.op(value)) && quotients.contains(key(block, value))) partners[value] = quotients[key(block, value)];
+      if (is_remainder(function.op(value)) && quotients.contains(key(block, value)))
+        partners[value] = quotients[key(block, value)];
     }
   }
   Rewriter rewriter(function);
@@ -107,7 +111,8 @@ Value split_on_operand_width(Builder& builder, Op op, Value a, Value b) {
   builder.branch(builder.with_constant(Op::eq, high_bits, 0), {narrow}, {wide});
 
   builder.block = narrow;
-  const Value small = builder.binary(is_remainder(op) ? Op::rem_u : Op::div_u, builder.resize(a, Type::b32), builder.resize(b, Type::b32));
+  const Value small = builder.binary(is_remainder(op) ? Op::rem_u : Op::div_u, builder.resize(a, Type::b32),
+                                     builder.resize(b, Type::b32));
   builder.jump(after, {builder.resize(small, Type::b64)});
   builder.block = wide;
   builder.jump(after, {builder.binary(op, a, b)});
@@ -140,10 +145,14 @@ bool reduce_divisions(Module& module, Function& function) {
 // Gives each 64-bit division a 32-bit fast path, taken when both operands fit. A wide division costs about six times a
 // narrow one, and most are index arithmetic on small numbers.
 bool bypass_wide_division(Module& module, Function& function) {
-  const auto is_wide = [&](Value value) { return function.type(value) == Type::b64 && !function.is_constant(function.operand(value, 1)); };
+  const auto is_wide = [&](Value value) {
+    return function.type(value) == Type::b64 && !function.is_constant(function.operand(value, 1));
+  };
   if (!has_division(function, is_wide)) return false;
   const FactTable facts = compute_ranges(module, function);
-  const auto never_fits = [&](Value value) { return value.index < facts.size() && facts[value].unsigned_low() > UINT32_MAX; };
+  const auto never_fits = [&](Value value) {
+    return value.index < facts.size() && facts[value].unsigned_low() > UINT32_MAX;
+  };
   Rewriter rewriter(function);
   const bool changed = rewriter.run([&](Value value) {
     const auto [a, b, unused] = function[value].words;

@@ -86,7 +86,8 @@ class Expansion {
     };
     std::vector<Piece> loaded;
     const auto store_loaded = [&] {
-      for (const Piece& piece : loaded) builder_.store(at(to_, piece.position), piece.values, access_at(access_.alignment, piece.position));
+      for (const Piece& piece : loaded)
+        builder_.store(at(to_, piece.position), piece.values, access_at(access_.alignment, piece.position));
       loaded.clear();
     };
     for (uint64_t position = 0; position < size;) {
@@ -94,9 +95,11 @@ class Expansion {
       const Type type = type_of_width(8 * std::min<uint64_t>(bytes, 4));
       const unsigned count = bytes / size_of(type);
       const Value first = op_ == Op::fill ? repeated_byte(type)
-                                          : builder_.load(type, at(source_, position), access_at(access_.source_alignment, position), count);
+                                          : builder_.load(type, at(source_, position),
+                                                          access_at(access_.source_alignment, position), count);
       loaded.push_back({.position = position});
-      for (unsigned element = 0; element < count; ++element) loaded.back().values.push_back(first.plus(op_ == Op::fill ? 0 : element));
+      for (unsigned element = 0; element < count; ++element)
+        loaded.back().values.push_back(first.plus(op_ == Op::fill ? 0 : element));
       if (op_ != Op::copy_overlapping) store_loaded();
       position += bytes;
     }

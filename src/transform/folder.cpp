@@ -1,13 +1,20 @@
 #include "transform/folder.h"
 
+#include <algorithm>
+
 namespace heddle {
+namespace {
+bool alike(const Instruction& a, const Instruction& b) {
+  return a.op == b.op && a.type == b.type && a.words == b.words && ((a.flags ^ b.flags) & ~flag::droppable) == 0;
+}
+}  // namespace
 
 Folder::Folder(const Module& module, Function& function, size_t expected_values)
     : scope(module, function), function_(function), rules_(RuleSet::instance()) {
   function.reserve(expected_values);
   scope.facts.reserve(expected_values);
   notes_.reserve(expected_values);
-  available_.reserve(expected_values);
+  available_.reserve(expected_values / 4);
 }
 
 Value Folder::parameter(Type type, const Facts& facts) {
@@ -24,8 +31,18 @@ Value Folder::append_clone(const Function& source, Value instruction) {
   return copy;
 }
 
+/// Most instructions are the first to use their latest operand, and are kept beside it: that is in the cache, and the
+/// hash table is not.
+Value& Folder::entry_for(const Instruction& instruction) {
+  if (instruction.inline_count != 0) {
+    Value& first = notes_[std::ranges::max(std::span(instruction.words).first(instruction.inline_count))].first_user;
+    if (!first || alike(function_[first], instruction)) return first;
+  }
+  return available_.entry(function_.instructions(), instruction);
+}
+
 Value Folder::share(const Instruction& instruction, const Facts& facts) {
-  Value& entry = available_.entry(function_.instructions(), instruction);
+  Value& entry = entry_for(instruction);
   if (entry && scope.dominates_here(notes_[entry].home)) {
     // The value now has users that made fewer promises, so what was concluded from the others no longer holds.
     dropped_a_promise_ |= (function_[entry].flags & ~instruction.flags) != 0;
@@ -33,10 +50,14 @@ Value Folder::share(const Instruction& instruction, const Facts& facts) {
     if (dropped_a_promise_) scope.weaken(entry, facts);
     return entry;
   }
-  entry = function_.create(instruction, location);
-  function_.blocks[block_].body.push_back(entry);
+  const Value created = entry = function_.create(instruction, location);
+  function_.blocks[block_].body.push_back(created);
   note(facts);
-  return entry;
+  if (is_bits(instruction.type) && has(instruction.op, trait::evaluable)) {
+    notes_[created].has_address_bits = instruction.op == Op::to_integer;
+    for (const Value operand : function_.operands(created)) inherit_address_bits(created, operand);
+  }
+  return created;
 }
 
 Value Folder::fold(Op op, Type type, Value a, Value b, Value c, Flags flags) {

@@ -43,6 +43,10 @@ class Folder {
   void expect_uses(Value value, uint32_t count) { notes_[value].uses += count; }
   [[nodiscard]] bool has_sole_use(Value value) const { return notes_[value].uses <= 1; }
 
+  /// Whether an integer is computed from an address, and so might be the distance to an object in another space.
+  [[nodiscard]] bool has_address_bits(Value value) const { return notes_[value].has_address_bits; }
+  void inherit_address_bits(Value value, Value from) { notes_[value].has_address_bits |= has_address_bits(from); }
+
   /// The replacement that one rule gives for an instruction; invalid if the rule does not apply.
   Value apply(const Rule& rule, const Instruction& instruction);
 
@@ -53,6 +57,8 @@ class Folder {
   struct Note {
     BlockId home;
     uint32_t uses = 0;
+    bool has_address_bits = false;
+    Value first_user;  ///< Of the shared instructions whose latest operand this is.
   };
 
   Value note_leaf(Value value) {
@@ -63,6 +69,7 @@ class Folder {
     scope.facts.add(facts);
     notes_.add({.home = block_});
   }
+  Value& entry_for(const Instruction& instruction);
   Value fold_constants(Instruction& instruction);
   Value rewrite(const Instruction& instruction);
 

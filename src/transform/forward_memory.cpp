@@ -30,7 +30,8 @@ class Forwarding {
     bool changed = false;
     for (const BlockId block : function_.blocks.ids()) {
       enter(block);
-      changed |= std::erase_if(function_.blocks[block].body, [&](Value instruction) { return visit(block, instruction); }) != 0;
+      changed |= std::erase_if(function_.blocks[block].body,
+                               [&](Value instruction) { return visit(block, instruction); }) != 0;
       last_link_[block] = current_;
     }
     // Only now, so that provenance holds throughout.
@@ -63,7 +64,8 @@ class Forwarding {
     for (const EdgeId edge : predecessors_[block]) {
       if (edge.source == dominator || edge.source >= block) continue;
       // Every path from the dominator runs through the blocks between the two.
-      for (size_t number = 0; number < 64; ++number) written |= last_writer_[number] > dominator.index ? uint64_t{1} << number : 0;
+      for (size_t number = 0; number < 64; ++number)
+        written |= last_writer_[number] > dominator.index ? uint64_t{1} << number : 0;
       break;
     }
     if (written != 0) current_ = links_.add({.written = written, .earlier = current_});
@@ -75,7 +77,9 @@ class Forwarding {
     if (is_plain(function_, instruction, Op::load)) return forward(block, instruction);
     const MemoryClasses written = classes_written(function_, provenance_, instruction);
     if (written == 0) return false;
-    current_ = links_.add({.written = written, .store = is_plain(function_, instruction, Op::store) ? instruction : Value(), .earlier = current_});
+    current_ = links_.add({.written = written,
+                           .store = is_plain(function_, instruction, Op::store) ? instruction : Value(),
+                           .earlier = current_});
     for (MemoryClasses rest = written; rest != 0; rest &= rest - 1) last_writer_[std::countr_zero(rest)] = block.index;
     return false;
   }
@@ -101,7 +105,8 @@ class Forwarding {
       earlier = {.load = load, .block = block};
       return false;
     }
-    for (const Value result : function_.results(load)) replacements_.add(result, earlier.load.plus(result.index - load.index));
+    for (const Value result : function_.results(load))
+      replacements_.add(result, earlier.load.plus(result.index - load.index));
     return true;
   }
 
@@ -110,8 +115,8 @@ class Forwarding {
     const SplitAddress from = split_address(function_, function_.operand(load, 0));
     const Type type = function_.type(load);
     const int64_t distance = from.offset - to.offset;
-    if (to.base != from.base || function_.type(function_.operand(store, 1)) != type || distance < 0 || distance % size_of(type) != 0 ||
-        distance + access_size(function_, load) > access_size(function_, store)) {
+    if (to.base != from.base || function_.type(function_.operand(store, 1)) != type || distance < 0 ||
+        distance % size_of(type) != 0 || distance + access_size(function_, load) > access_size(function_, store)) {
       return false;
     }
     size_t position = 1 + distance / size_of(type);

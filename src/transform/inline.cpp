@@ -18,7 +18,8 @@ ValueList inline_call(Rewriter& rewriter, const Function& callee, Value call) {
   Cloner cloner(callee, caller, caller.location(call));
   const Block& entry = callee.blocks[entry_block];
   if (entry.terminator.kind == Exit::ret) {
-    for (size_t position = 0; position < arguments.size(); ++position) cloner.bind(entry.parameters[position], arguments[position]);
+    for (size_t position = 0; position < arguments.size(); ++position)
+      cloner.bind(entry.parameters[position], arguments[position]);
     cloner.append_body(entry_block, rewriter.block);
     return cloner(entry.terminator.returned);
   }
@@ -58,7 +59,8 @@ bool inline_calls(Module& module, Function& function) {
     const Function& callee = module.functions[FunctionId(function[call].immediate())];
     if (callee.signature.inlining != Inlining::always || callee.blocks.empty()) return false;
     const ValueList results = inline_call(rewriter, callee, call);
-    for (size_t position = 0; position < results.size(); ++position) rewriter.replace(call.plus(position), results[position]);
+    for (size_t position = 0; position < results.size(); ++position)
+      rewriter.replace(call.plus(position), results[position]);
     return true;
   });
   if (changed) normalise_control_flow(function);

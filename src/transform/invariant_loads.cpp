@@ -26,11 +26,15 @@ bool mark_invariant_loads(Module& module, Function& function) {
   bool changed = false;
   for (const Value load : loads) {
     const Value address = function.operand(load, 0);
-    const Value root = provenance.root(address);
-    const bool is_read_only = function.op(root) == Op::address_of ? module.variables[VariableId(function[root].immediate())].is_read_only
-                                                                  : provenance.is_restricted(address) && is_written[root] == 0;
+    const Value root = provenance.trusted_root(address);
+    if (!root) continue;
+    const bool is_read_only = function.op(root) == Op::address_of
+                                  ? module.variables[VariableId(function[root].immediate())].is_read_only
+                                  : provenance.is_restricted(address) && is_written[root] == 0;
     Access access = function[load].access();
-    if (!is_read_only || access.is_invariant || access.cache != CacheHint::none || function.type(address) != Type::global_address) continue;
+    if (!is_read_only || access.is_invariant || access.cache != CacheHint::none ||
+        function.type(address) != Type::global_address)
+      continue;
     access.is_invariant = true;
     function[load].set_immediate(access.encode());
     changed = true;

@@ -12,7 +12,8 @@ constexpr uint32_t widest_access = 16;
 
 class AccessSplitter {
  public:
-  AccessSplitter(Builder& builder, Value address, const Access& access) : builder_(builder), address_(address), access_(access) {}
+  AccessSplitter(Builder& builder, Value address, const Access& access)
+      : builder_(builder), address_(address), access_(access) {}
 
   ValueList load(Type type, uint32_t count) {
     const Type part = part_type(type);
@@ -23,7 +24,8 @@ class AccessSplitter {
     });
     ValueList values;
     const size_t per_value = size_of(type) / size_of(part);
-    for (size_t index = 0; index < count; ++index) values.push_back(assemble(std::span(parts).subspan(index * per_value, per_value), type));
+    for (size_t index = 0; index < count; ++index)
+      values.push_back(assemble(std::span(parts).subspan(index * per_value, per_value), type));
     return values;
   }
 
@@ -45,14 +47,17 @@ class AccessSplitter {
   }
 
  private:
-  [[nodiscard]] Type part_type(Type type) const { return access_.alignment >= size_of(type) ? type : type_of_width(8 * access_.alignment); }
+  [[nodiscard]] Type part_type(Type type) const {
+    return access_.alignment >= size_of(type) ? type : type_of_width(8 * access_.alignment);
+  }
 
   template <typename Visitor>
   void for_each_piece(Type part, uint32_t size, const Visitor& visit) {
     for (uint32_t position = 0; position < size;) {
       Access access = access_;
       access.alignment = alignment_after(access_.alignment, position);
-      const uint32_t bytes = std::min({std::bit_floor(size - position), access.alignment, widest_access, 4 * size_of(part)});
+      const uint32_t bytes =
+          std::min({std::bit_floor(size - position), access.alignment, widest_access, 4 * size_of(part)});
       visit(builder_.offset(address_, position), access, bytes / size_of(part));
       position += bytes;
     }
@@ -61,7 +66,8 @@ class AccessSplitter {
   Value assemble_word(std::span<const Value> parts) {
     Value word = builder_.resize(parts[0], Type::b32);
     for (size_t index = 1; index < parts.size(); ++index) {
-      const Value shifted = builder_.with_constant(Op::shl, builder_.resize(parts[index], Type::b32), index * width_of(builder_.type(parts[0])));
+      const Value shifted = builder_.with_constant(Op::shl, builder_.resize(parts[index], Type::b32),
+                                                   index * width_of(builder_.type(parts[0])));
       word = builder_.binary(Op::bit_or, word, shifted);
     }
     return word;
@@ -88,7 +94,8 @@ bool legalise_accesses(Module& /*module*/, Function& function) {
     if (op != Op::load && op != Op::store) return false;
     const Access access = function[instruction].access();
     const uint32_t size = access_size(function, instruction);
-    const uint32_t count = op == Op::load ? function.results(instruction).size() : function.operands(instruction).size() - 1;
+    const uint32_t count =
+        op == Op::load ? function.results(instruction).size() : function.operands(instruction).size() - 1;
     if (std::has_single_bit(count) && count <= 4 && size <= std::min(access.alignment, widest_access)) return false;
 
     AccessSplitter splitter(rewriter, function.operand(instruction, 0), access);

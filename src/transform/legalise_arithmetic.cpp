@@ -1,4 +1,5 @@
-// Every chip computes on 32-bit words: narrower integer ops are widened, and 64-bit funnel shifts become two narrow ones.
+// Every chip computes on 32-bit words: narrower integer ops are widened, and 64-bit funnel shifts become two narrow
+// ones.
 #include "transform/passes.h"
 #include "transform/rewrite.h"
 
@@ -51,17 +52,20 @@ Value narrow_integer_from_float(Builder& builder, const Instruction& instruction
   const unsigned width = width_of(instruction.type);
   const Value word = builder.emit(instruction.op, Type::b32, {instruction.words[0]}, instruction.flags);
   if (instruction.op == Op::float_to_u) return builder.with_constant(Op::min_u, word, low_mask(width));
-  return builder.with_constant(Op::max_s, builder.with_constant(Op::min_s, word, low_mask(width - 1)), ~low_mask(width - 1));
+  return builder.with_constant(Op::max_s, builder.with_constant(Op::min_s, word, low_mask(width - 1)),
+                               ~low_mask(width - 1));
 }
 
 /// Of the four words of the operands, bit 5 of the amount picks the three that the result comes from.
 Value split_funnel(Builder& builder, const Instruction& instruction) {
   const auto [high, low, amount] = instruction.words;
-  const std::array words = {builder.resize(low, Type::b32), builder.unary(Op::high_half, low), builder.resize(high, Type::b32),
-                            builder.unary(Op::high_half, high)};
-  const Value takes_upper = builder.with_constant(instruction.op == Op::funnel_left ? Op::eq : Op::ne, builder.with_constant(Op::bit_and, amount, 32), 0);
+  const std::array words = {builder.resize(low, Type::b32), builder.unary(Op::high_half, low),
+                            builder.resize(high, Type::b32), builder.unary(Op::high_half, high)};
+  const Value takes_upper = builder.with_constant(instruction.op == Op::funnel_left ? Op::eq : Op::ne,
+                                                  builder.with_constant(Op::bit_and, amount, 32), 0);
   std::array<Value, 3> chosen;
-  for (size_t index = 0; index < chosen.size(); ++index) chosen[index] = builder.select(takes_upper, words[index + 1], words[index]);
+  for (size_t index = 0; index < chosen.size(); ++index)
+    chosen[index] = builder.select(takes_upper, words[index + 1], words[index]);
   const Value first = builder.ternary(instruction.op, chosen[1], chosen[0], amount);
   return builder.binary(Op::join, first, builder.ternary(instruction.op, chosen[2], chosen[1], amount));
 }
@@ -74,7 +78,8 @@ Value legalised(Builder& builder, const Instruction& instruction) {
   if ((instruction.op == Op::float_to_u || instruction.op == Op::float_to_s) && is_narrow(instruction.type)) {
     return narrow_integer_from_float(builder, instruction);
   }
-  if (!is_narrow(operand_type) || shape == Shape::widen || shape == Shape::narrow || shape == Shape::any_unary) return {};
+  if (!is_narrow(operand_type) || shape == Shape::widen || shape == Shape::narrow || shape == Shape::any_unary)
+    return {};
   if (instruction.op == Op::u_to_float || instruction.op == Op::s_to_float) {
     const Value word = builder.resize(instruction.words[0], Type::b32, reads_signed(instruction.op));
     return builder.emit(instruction.op, instruction.type, {word}, instruction.flags);
@@ -96,10 +101,13 @@ bool legalise_arithmetic(Module& /*module*/, Function& function) {
 
 bool remove_freezes(Module& /*module*/, Function& function) {
   Rewriter rewriter(function);
-  const bool changed = rewriter.run([&](Value value) { return function.op(value) == Op::freeze && rewriter.replace(value, function.operand(value, 0)); });
+  const bool changed = rewriter.run([&](Value value) {
+    return function.op(value) == Op::freeze && rewriter.replace(value, function.operand(value, 0));
+  });
   if (!changed) return false;
   // Without the freezes, the back end must not rely on what was promised before them.
-  for (const Value value : function.instructions().ids()) function[value].flags &= ~(flag::no_signed_wrap | flag::no_unsigned_wrap);
+  for (const Value value : function.instructions().ids())
+    function[value].flags &= ~(flag::no_signed_wrap | flag::no_unsigned_wrap);
   return true;
 }
 

@@ -1,4 +1,5 @@
-// Merges scalar loads, and scalar stores, of adjacent bytes in one block into vector accesses where the alignment allows.
+// Merges scalar loads, and scalar stores, of adjacent bytes in one block into vector accesses where the alignment
+// allows.
 //
 // Accesses with one base and type gather in a run, which ends at the first instruction that they may not be moved past.
 // Loads then move up to the first of their vector, and stores down to the last.
@@ -33,7 +34,8 @@ struct Run {
 
 class Merging {
  public:
-  Merging(const Module& module, Function& function) : function_(function), provenance_(module, function), vector_of_(function.value_count()) {}
+  Merging(const Module& module, Function& function)
+      : function_(function), provenance_(module, function), vector_of_(function.value_count()) {}
 
   bool run() {
     for (const Block& block : function_.blocks) {
@@ -80,15 +82,19 @@ class Merging {
     attributes.alignment = 1;
     const bool is_scalar = access_size(function_, instruction) == size_of(type);
     const auto accepts = [&](const Run& run) {
-      return is_scalar && run.op == op && run.type == type && run.base == place.base && run.attributes == attributes.encode();
+      return is_scalar && run.op == op && run.type == type && run.base == place.base &&
+             run.attributes == attributes.encode();
     };
-    close_runs([&](const Run& run) { return conflicts(run, instruction, place.base) || run.members.size() == run_length_limit; });
+    close_runs([&](const Run& run) {
+      return conflicts(run, instruction, place.base) || run.members.size() == run_length_limit;
+    });
     if (!is_scalar) return;
     if (std::ranges::none_of(open_, accepts)) {
       if (open_.size() == open_run_limit) close_runs([&](const Run& run) { return &run == open_.data(); });
       open_.push_back({.op = op, .type = type, .base = place.base, .attributes = attributes.encode()});
     }
-    std::ranges::find_if(open_, accepts)->members.push_back({.access = instruction, .offset = place.offset, .position = position});
+    std::ranges::find_if(open_, accepts)
+        ->members.push_back({.access = instruction, .offset = place.offset, .position = position});
   }
 
   [[nodiscard]] bool conflicts(const Run& run, Value access, Value base) const {
@@ -96,8 +102,10 @@ class Merging {
     if (is_invariant_load(function_, first) || is_invariant_load(function_, access)) return false;
     // Loads that join later would move up past this store, whatever their offset.
     if (run.op == Op::load) return function_.op(access) == Op::store && provenance_.may_share_object(run.base, base);
-    if (run.base != base) return provenance_.may_share_object(function_.operand(first, 0), function_.operand(access, 0));
-    return std::ranges::any_of(run.members, [&](const Member& member) { return provenance_.may_alias(member.access, access); });
+    if (run.base != base)
+      return provenance_.may_share_object(function_.operand(first, 0), function_.operand(access, 0));
+    return std::ranges::any_of(run.members,
+                               [&](const Member& member) { return provenance_.may_alias(member.access, access); });
   }
 
   void form_vectors(Run& run) {
@@ -107,7 +115,8 @@ class Merging {
       while (count > 1 && !is_vector(rest, count, size_of(run.type))) count /= 2;
       if (count > 1) {
         const auto [first, last] = std::ranges::minmax(rest.first(count), {}, &Member::position);
-        const auto id = vectors_.add({.members = {rest.begin(), rest.begin() + static_cast<ptrdiff_t>(count)}, .place = run.op == Op::load ? first.access : last.access});
+        const auto id = vectors_.add({.members = {rest.begin(), rest.begin() + static_cast<ptrdiff_t>(count)},
+                                      .place = run.op == Op::load ? first.access : last.access});
         for (const Member& member : rest.first(count)) vector_of_[member.access] = id;
       }
       rest = rest.subspan(count);
@@ -115,7 +124,9 @@ class Merging {
   }
 
   [[nodiscard]] bool is_vector(std::span<const Member> members, size_t count, uint32_t size) const {
-    if (members.size() < count || count * size > std::min(widest_access, function_[members[0].access].access().alignment)) return false;
+    if (members.size() < count ||
+        count * size > std::min(widest_access, function_[members[0].access].access().alignment))
+      return false;
     for (size_t index = 1; index < count; ++index) {
       if (members[index].offset != members[index - 1].offset + size) return false;
     }
@@ -130,7 +141,8 @@ class Merging {
     const Access access = function_[vector.members[0].access].access();
     if (function_.op(place) == Op::load) {
       const Value first = rewriter.load(function_.type(place), address, access, vector.members.size());
-      for (size_t index = 0; index < vector.members.size(); ++index) rewriter.replace(vector.members[index].access, first.plus(index));
+      for (size_t index = 0; index < vector.members.size(); ++index)
+        rewriter.replace(vector.members[index].access, first.plus(index));
       return;
     }
     ValueList values;

@@ -54,6 +54,7 @@ class Search {
 /// Sends `edges` through a new block that passes each on to its old target.
 void route_through_guard(Function& function, const std::vector<EdgeId>& edges) {
   std::vector<BlockId> targets;
+  targets.reserve(edges.size());
   for (const EdgeId edge : edges) targets.push_back(edge_at(function, edge).target);
   std::ranges::sort(targets);
   targets.erase(std::ranges::unique(targets).begin(), targets.end());

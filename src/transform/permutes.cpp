@@ -26,7 +26,8 @@ class PermuteRecognition {
 
   bool run() {
     return rewriter_.run([&](Value instruction) {
-      const std::optional<Bytes> bytes = function_.type(instruction) == Type::b32 ? derive(function_[instruction]) : std::nullopt;
+      const std::optional<Bytes> bytes =
+          function_.type(instruction) == Type::b32 ? derive(function_[instruction]) : std::nullopt;
       if (!bytes) return false;
       found_[instruction] = descriptions_.add(*bytes);
       const Op op = function_.op(instruction);
@@ -43,7 +44,7 @@ class PermuteRecognition {
       return known;
     }
     const bool is_extended = function_.op(value) == Op::zext;
-    const unsigned size = is_extended ? std::max(size_of(function_.type(function_.operand(value, 0))), 1U) : 4;
+    const uint8_t size = is_extended ? std::max(size_of(function_.type(function_.operand(value, 0))), 1U) : 4;
     Bytes own;
     for (uint8_t index = 0; index < size; ++index) own.at[index] = {.source = value, .index = index};
     return own;
@@ -84,7 +85,8 @@ class PermuteRecognition {
     const auto [a, b, c] = instruction.words;
     const Op op = instruction.op;
     if (op == Op::bit_or || op == Op::bit_xor || op == Op::add) return combined(a, b);
-    if (!has(op, trait::evaluable) || !function_.is_constant(instruction.words[instruction.inline_count - 1])) return {};
+    if (!has(op, trait::evaluable) || !function_.is_constant(instruction.words[instruction.inline_count - 1]))
+      return {};
     const uint64_t constant = function_.bits(instruction.words[instruction.inline_count - 1]);
     if (op == Op::bit_and) return masked(a, constant);
     if (op == Op::permute) return (constant & 0x8888) == 0 ? std::optional(picked(a, b, constant)) : std::nullopt;
@@ -109,7 +111,8 @@ class PermuteRecognition {
       sources[side] = source;
       selector |= (4 * side + bytes.at[index].index) << 4 * index;
     }
-    const Value permute = rewriter_.ternary(Op::permute, sources[0], sources[1] ? sources[1] : zero, rewriter_.b32(selector));
+    const Value permute =
+        rewriter_.ternary(Op::permute, sources[0], sources[1] ? sources[1] : zero, rewriter_.b32(selector));
     found_.resize(function_.value_count());
     uses_.resize(function_.value_count());
     found_[permute] = descriptions_.add({.at = bytes.at, .saved = 1});

@@ -14,13 +14,17 @@
 namespace heddle {
 namespace {
 
+/// A slot is split by rebuilding each access's chain of run-time offsets, so long chains are not followed.
+constexpr int link_limit = 16;
+
 /// The offsets into its slot that an address may have, inclusive.
 struct Reach {
   static constexpr int64_t limit = int64_t{1} << 40;
 
   int64_t low = -limit;
   int64_t high = limit;
-  bool is_chain = false;  ///< It is made from the slot's address by offsets and casts alone.
+  /// How many more offsets may follow. None may unless it is made from the slot's address by offsets and casts alone.
+  int links_left = 0;
 };
 
 struct Cluster {
@@ -51,7 +55,8 @@ class Promotion {
 
  private:
   [[nodiscard]] Reach reach(Value address) const {
-    return function_.op(address) == Op::slot_address ? Reach{.low = 0, .high = 0, .is_chain = true} : reaches_[address];
+    return function_.op(address) == Op::slot_address ? Reach{.low = 0, .high = 0, .links_left = link_limit}
+                                                     : reaches_[address];
   }
 
   const Facts& facts(Value value) {
@@ -77,13 +82,16 @@ class Promotion {
 
   void follow(Value address) {
     Reach result = reach(function_.operand(address, 0));
-    if (function_.op(address) == Op::offset && result.is_chain) {
+    if (result.links_left == 0) result = {};
+    if (function_.op(address) == Op::offset && result.links_left != 0) {
       const Value index = function_.operand(address, 1);
       const Facts range = function_.is_constant(index) ? Facts::constant(64, function_.bits(index)) : facts(index);
       // An index so large that the sum could wrap says nothing, and neither does any sum made from it.
-      const bool is_tame = range.low > -Reach::limit && range.high < Reach::limit && result.low > -Reach::limit && result.high < Reach::limit;
+      const bool is_tame = range.low > -Reach::limit && range.high < Reach::limit && result.low > -Reach::limit &&
+                           result.high < Reach::limit;
       result.low = is_tame ? result.low + range.low : -Reach::limit;
       result.high = is_tame ? result.high + range.high : Reach::limit;
+      if (result.low != result.high) --result.links_left;
     }
     reaches_[address] = result;
   }
@@ -110,14 +118,19 @@ class Promotion {
     const int64_t first = reach(address).low;
     for (int64_t start = first; start < first + size; start += size_of(type)) {
       if (start < 0 || start + size_of(type) > function_.slots[slot].size) continue;
-      clusters_.push_back({.slot = slot, .start = static_cast<uint32_t>(start), .end = static_cast<uint32_t>(start + size_of(type)), .type = type});
+      clusters_.push_back({.slot = slot,
+                           .start = static_cast<uint32_t>(start),
+                           .end = static_cast<uint32_t>(start + size_of(type)),
+                           .type = type});
     }
   }
 
   void note_bulk_access(Value access) {
     const Value size = function_.operand(access, 2);
     for (const Value address : function_.operands(access).first(2)) {
-      if (provenance_.is_private(address)) pin(address, function_.is_constant(size) ? std::min<uint64_t>(function_.bits(size), Reach::limit) : Reach::limit);
+      if (provenance_.is_private(address))
+        pin(address,
+            function_.is_constant(size) ? std::min<uint64_t>(function_.bits(size), Reach::limit) : Reach::limit);
     }
   }
 
@@ -126,7 +139,8 @@ class Promotion {
     const int64_t slot_size = function_.slots[slot].size;
     const Reach place = reach(address);
     const auto start = static_cast<uint32_t>(std::clamp<int64_t>(place.low, 0, std::max<int64_t>(slot_size - 1, 0)));
-    const auto end = static_cast<uint32_t>(std::max<int64_t>(std::min(place.high + static_cast<int64_t>(size), slot_size), start + 1));
+    const auto end = static_cast<uint32_t>(
+        std::max<int64_t>(std::min(place.high + static_cast<int64_t>(size), slot_size), start + 1));
     clusters_.push_back({.slot = slot, .start = start, .end = end, .stays_in_memory = true});
   }
 
@@ -202,10 +216,12 @@ class Promotion {
 
   Value relocated(Value address, const Cluster& cluster) {
     if (!cluster.new_slot) return address;
-    Value moved = rewriter_.offset(function_.slot_address(cluster.new_slot), -int64_t{origin(cluster)});
-    for (Value link = address; function_.op(link) != Op::slot_address; link = function_.operand(link, 0)) {
+    Value moved = function_.slot_address(cluster.new_slot);
+    Value link = address;
+    for (; reach(link).low != reach(link).high; link = function_.operand(link, 0)) {
       if (function_.op(link) == Op::offset) moved = rewriter_.binary(Op::offset, moved, function_.operand(link, 1));
     }
+    moved = rewriter_.offset(moved, reach(link).low - origin(cluster));
     return rewriter_.cast_space(moved, space_of(function_.type(address)));
   }
 
@@ -215,7 +231,8 @@ class Promotion {
     const Type type = element_type(access);
     const int64_t first = reach(address).low;
     const uint32_t size = access_size(function_, access);
-    if (const Cluster* whole = cluster_at(slot, first); whole != nullptr && whole->stays_in_memory && first + size <= whole->end) {
+    if (const Cluster* whole = cluster_at(slot, first);
+        whole != nullptr && whole->stays_in_memory && first + size <= whole->end) {
       const Value moved = relocated(address, *whole);
       function_.operands(access)[0] = moved;
       return false;
@@ -225,7 +242,8 @@ class Promotion {
       const bool is_inside = position + size_of(type) <= function_.slots[slot].size;
       const Cluster* cluster = is_inside ? cluster_at(slot, position) : nullptr;
       if (function_.op(access) == Op::load) {
-        rewriter_.replace(access.plus(element), cluster != nullptr ? read(*cluster, position, type) : function_.undefined(type));
+        rewriter_.replace(access.plus(element),
+                          cluster != nullptr ? read(*cluster, position, type) : function_.undefined(type));
       } else if (cluster != nullptr) {
         write(*cluster, position, function_.operand(access, 1 + element));
       }
@@ -234,7 +252,8 @@ class Promotion {
   }
 
   Value address_in(const Cluster& cluster, uint32_t position) {
-    return relocated(rewriter_.offset(function_.slot_address(cluster.slot), position), cluster);
+    if (!cluster.new_slot) return rewriter_.offset(function_.slot_address(cluster.slot), position);
+    return rewriter_.offset(function_.slot_address(cluster.new_slot), position - origin(cluster));
   }
 
   [[nodiscard]] Access access_at(const Cluster& cluster, uint32_t position) const {
@@ -242,8 +261,10 @@ class Promotion {
   }
 
   Value read(const Cluster& cluster, uint32_t position, Type type) {
-    if (cluster.stays_in_memory) return rewriter_.load(type, address_in(cluster, position), access_at(cluster, position));
-    if (cluster.type != Type::none) return rewriter_.resize(rewriter_.read_variable(cluster.first_variable, cluster.type), type);
+    if (cluster.stays_in_memory)
+      return rewriter_.load(type, address_in(cluster, position), access_at(cluster, position));
+    if (cluster.type != Type::none)
+      return rewriter_.resize(rewriter_.read_variable(cluster.first_variable, cluster.type), type);
     Value bits = read_bytes(cluster, position, std::min(size_of(type), 4U));
     if (size_of(type) == 8) bits = rewriter_.binary(Op::join, bits, read_bytes(cluster, position + 4, 4));
     return rewriter_.resize(bits, type);
@@ -266,9 +287,28 @@ class Promotion {
     } else if (cluster.type != Type::none) {
       rewriter_.write_variable(cluster.first_variable, rewriter_.resize(value, cluster.type));
     } else {
+      if (may_break_promise(value)) value = rewriter_.unary(Op::freeze, value);
       write_bytes(cluster, position, std::min(size, 4U), rewriter_.resize(value, Type::b32));
-      if (size == 8) write_bytes(cluster, position + 4, 4, rewriter_.unary(Op::high_half, rewriter_.resize(value, Type::b64)));
+      if (size == 8)
+        write_bytes(cluster, position + 4, 4, rewriter_.unary(Op::high_half, rewriter_.resize(value, Type::b64)));
     }
+  }
+
+  /// Whether a narrow value may be one that is stored but never observed. Facts drawn from its promises would then let
+  /// it spill into the bytes beside it. This looks a few instructions back, and says yes when it cannot tell.
+  [[nodiscard]] bool may_break_promise(Value value) const {
+    constexpr size_t search_limit = 12;
+    if (size_of(function_.type(value)) >= 4) return false;
+    ValueList sources{value};
+    for (size_t next = 0; next < sources.size(); ++next) {
+      const Instruction& source = function_[sources[next]];
+      if (next == search_limit || source.op == Op::parameter ||
+          (source.flags & (flag::no_signed_wrap | flag::no_unsigned_wrap)) != 0)
+        return true;
+      if (!has(source.op, trait::evaluable) || source.op == Op::freeze) continue;
+      sources.insert(sources.end(), source.words.begin(), source.words.begin() + source.inline_count);
+    }
+    return false;
   }
 
   /// `bytes` is zero after its first `size`.
@@ -284,7 +324,8 @@ class Promotion {
       return;
     }
     insert(cluster.word_of(position), mask, rewriter_.with_constant(Op::shl, bytes, shift));
-    if (mask > UINT32_MAX) insert(cluster.word_of(position) + 1, mask >> 32, rewriter_.with_constant(Op::shr_u, bytes, 32 - shift));
+    if (mask > UINT32_MAX)
+      insert(cluster.word_of(position) + 1, mask >> 32, rewriter_.with_constant(Op::shr_u, bytes, 32 - shift));
   }
 
   const Module& module_;

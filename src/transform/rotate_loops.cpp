@@ -1,5 +1,6 @@
-// Turns a loop that tests at its top into a guarded loop that tests at its bottom, by copying the header in front of it.
-// An iteration then takes one branch instead of two, and the body is certain to run, so loads can be hoisted from it.
+// Turns a loop that tests at its top into a guarded loop that tests at its bottom, by copying the header in front of
+// it. An iteration then takes one branch instead of two, and the body is certain to run, so loads can be hoisted from
+// it.
 #include <algorithm>
 
 #include "analysis/control_flow.h"
@@ -15,12 +16,14 @@ namespace {
 constexpr uint32_t header_cost_limit = 12;
 
 /// The block that starts the body of a loop that is worth rotating; otherwise invalid.
-BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Loops& loops, const Predecessors& predecessors) {
+BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Loops& loops,
+                          const Predecessors& predecessors) {
   const auto stays = [&](const Edge& edge) { return loop.blocks.contains(edge.target); };
   const Block& header = function.blocks[loop.header()];
   const auto edges = header.terminator.edges();
   if (std::ranges::all_of(edges, stays) || block_cost(function, loop.header()) > header_cost_limit) return {};
-  if (std::ranges::any_of(header.body, [&](Value value) { return has(function.op(value), trait::convergent); })) return {};
+  if (std::ranges::any_of(header.body, [&](Value value) { return has(function.op(value), trait::convergent); }))
+    return {};
   const BlockId latch = predecessors[loop.header()].back().source;
   if (!std::ranges::all_of(function.blocks[latch].terminator.edges(), stays)) return {};
   const BlockId body = std::ranges::find_if(edges, stays)->target;

@@ -23,11 +23,21 @@ struct Operator {
 
 // A spelling comes before any that it starts with.
 constexpr auto operators = std::to_array<Operator>({
-    {"||", Builtin::logical_or, 1}, {"&&", Builtin::logical_and, 2}, {"|", Builtin::bit_or, 3},
-    {"^", Builtin::bit_xor, 4},     {"&", Builtin::bit_and, 5},      {"==", Builtin::equal, 6},
-    {"!=", Builtin::unequal, 6},    {"<<", Builtin::shift_left, 8},  {"<=", Builtin::at_most, 7},
-    {">=", Builtin::at_least, 7},   {"<", Builtin::less, 7},         {">", Builtin::greater, 7},
-    {"+", Builtin::plus, 9},        {"-", Builtin::minus, 9},        {"*", Builtin::times, 10},
+    {"||", Builtin::logical_or, 1},
+    {"&&", Builtin::logical_and, 2},
+    {"|", Builtin::bit_or, 3},
+    {"^", Builtin::bit_xor, 4},
+    {"&", Builtin::bit_and, 5},
+    {"==", Builtin::equal, 6},
+    {"!=", Builtin::unequal, 6},
+    {"<<", Builtin::shift_left, 8},
+    {"<=", Builtin::at_most, 7},
+    {">=", Builtin::at_least, 7},
+    {"<", Builtin::less, 7},
+    {">", Builtin::greater, 7},
+    {"+", Builtin::plus, 9},
+    {"-", Builtin::minus, 9},
+    {"*", Builtin::times, 10},
     {"%", Builtin::modulo, 10},
 });
 
@@ -43,13 +53,26 @@ constexpr auto properties = std::to_array<Word<Builtin>>({{"width", Builtin::res
                                                           {"is_address", Builtin::is_address}});
 
 constexpr auto functions = std::to_array<Word<Builtin>>({
-    {"width", Builtin::width}, {"signed", Builtin::signed_value}, {"possible", Builtin::possible},
-    {"umin", Builtin::umin}, {"umax", Builtin::umax}, {"smin", Builtin::smin}, {"smax", Builtin::smax},
-    {"fits_u32", Builtin::fits_u32}, {"fits_s32", Builtin::fits_s32}, {"is_address_bits", Builtin::is_address_bits},
-    {"is_loop_carried", Builtin::is_loop_carried}, {"same_type", Builtin::same_type},
-    {"has_result_type", Builtin::has_result_type}, {"mask", Builtin::mask}, {"log2", Builtin::log2},
-    {"bit_width", Builtin::bit_width}, {"is_power", Builtin::is_power}, {"fits_signed", Builtin::fits_signed},
-    {"float", Builtin::float_of}, {"reciprocal", Builtin::reciprocal},
+    {"width", Builtin::width},
+    {"signed", Builtin::signed_value},
+    {"possible", Builtin::possible},
+    {"umin", Builtin::umin},
+    {"umax", Builtin::umax},
+    {"smin", Builtin::smin},
+    {"smax", Builtin::smax},
+    {"fits_u32", Builtin::fits_u32},
+    {"fits_s32", Builtin::fits_s32},
+    {"is_address_bits", Builtin::is_address_bits},
+    {"is_loop_carried", Builtin::is_loop_carried},
+    {"same_type", Builtin::same_type},
+    {"has_result_type", Builtin::has_result_type},
+    {"mask", Builtin::mask},
+    {"log2", Builtin::log2},
+    {"bit_width", Builtin::bit_width},
+    {"is_power", Builtin::is_power},
+    {"fits_signed", Builtin::fits_signed},
+    {"float", Builtin::float_of},
+    {"reciprocal", Builtin::reciprocal},
     {"has_exact_reciprocal", Builtin::has_exact_reciprocal},
 });
 
@@ -187,7 +210,8 @@ class RuleParser {
   TermId expression(int weakest) {
     TermId left = primary();
     for (;;) {
-      const auto* next = std::ranges::find_if(operators, [&](const Operator& o) { return rest_.starts_with(o.spelling); });
+      const auto* next =
+          std::ranges::find_if(operators, [&](const Operator& o) { return rest_.starts_with(o.spelling); });
       if (next == operators.end() || next->precedence <= weakest) return left;
       advance(next->spelling.size());
       left = apply(next->builtin, left, expression(next->precedence));

@@ -6,11 +6,11 @@
 // the same value again. `op.nsw(...)` needs a flag (`nsw`, `nuw`, `in_range`), and `op!(...)` an instruction with no
 // other use. Commutative ops match either way round. `and`, `or`, `xor`, `not` and `neg` are short for the real ops.
 //
-// In a replacement, constants and `[expressions]` take the type that their place needs. `zext`, `sext` and `trunc` go to
-// that type, or to the width after a colon, in whichever direction that is. Float ops keep the leave to fuse.
+// In a replacement, constants and `[expressions]` take the type that their place needs. `zext`, `sext` and `trunc` go
+// to that type, or to the width after a colon, in whichever direction that is. Float ops keep the leave to fuse.
 //
-// Conditions are C expressions over 128-bit integers, in which a constant stands for its unsigned value. `Builtin` lists
-// their functions.
+// Conditions are C expressions over 128-bit integers, in which a constant stands for its unsigned value. `Builtin`
+// lists their functions.
 #pragma once
 
 #include <span>
@@ -23,15 +23,53 @@ namespace heddle {
 
 enum class Builtin : uint8_t {
   // Operators
-  logical_or, logical_and, bit_or, bit_xor, bit_and, equal, unequal, at_most, at_least, shift_left, less, greater,
-  plus, minus, times, modulo, negate, complement, logical_not,
+  logical_or,
+  logical_and,
+  bit_or,
+  bit_xor,
+  bit_and,
+  equal,
+  unequal,
+  at_most,
+  at_least,
+  shift_left,
+  less,
+  greater,
+  plus,
+  minus,
+  times,
+  modulo,
+  negate,
+  complement,
+  logical_not,
   // Of the matched instruction
-  result_width, operand_width, promises, is_address,
+  result_width,
+  operand_width,
+  promises,
+  is_address,
   // Of a matched value
-  width, signed_value, possible, umin, umax, smin, smax, fits_u32, fits_s32, is_address_bits, is_loop_carried, same_type,
+  width,
+  signed_value,
+  possible,
+  umin,
+  umax,
+  smin,
+  smax,
+  fits_u32,
+  fits_s32,
+  is_address_bits,
+  is_loop_carried,
+  same_type,
   has_result_type,
   // Of a number
-  mask, log2, bit_width, is_power, fits_signed, float_of, reciprocal, has_exact_reciprocal,
+  mask,
+  log2,
+  bit_width,
+  is_power,
+  fits_signed,
+  float_of,
+  reciprocal,
+  has_exact_reciprocal,
 };
 
 using TermId = Id<struct TermTag>;

@@ -131,7 +131,7 @@ class Match {
       case Builtin::smax: return facts.high;
       case Builtin::fits_u32: return truth(facts.unsigned_high() <= UINT32_MAX);
       case Builtin::fits_s32: return truth(facts.low >= INT32_MIN && facts.high <= INT32_MAX);
-      case Builtin::is_address_bits: return truth(function_.op(value) == Op::to_integer);
+      case Builtin::is_address_bits: return truth(folder_.has_address_bits(value));
       case Builtin::is_loop_carried: return truth(function_.op(value) == Op::parameter);
       case Builtin::has_result_type: return truth(function_.type(value) == root_.type);
       case Builtin::same_type: return truth(function_.type(value) == type_of(term.children[1]));

@@ -20,7 +20,7 @@ class Rebuild {
       : module_(module),
         old_(old),
         built_(built),
-        folder_(module, built, instruction_count(old)),
+        folder_(module, built, std::min(old.value_count(), 2 * instruction_count(old) + 64)),
         old_predecessors_(predecessors_of(old)),
         uses_(count_uses(old)),
         values_(old.value_count()),
@@ -126,7 +126,10 @@ class Rebuild {
       if (is_header) facts = loop_parameter_facts(old_, old_predecessors_[block], block, position, facts);
       define(parameters[position],
              is_header || varies ? folder_.parameter(old_.type(parameters[position]), facts) : first);
-      if (is_header || varies) ++kept;
+      if (!is_header && !varies) continue;
+      for (const EdgeId edge : incoming_)
+        folder_.inherit_address_bits(values_[parameters[position]], edge_at(built_, edge).arguments[kept]);
+      ++kept;
     }
     for (const EdgeId edge : incoming_) edge_at(built_, edge).arguments.resize(kept);
   }

@@ -78,6 +78,8 @@ class Sinking {
 
 }  // namespace
 
-bool sink_instructions(Module& /*module*/, Function& function) { return function.blocks.size() > 1 && Sinking(function).run(); }
+bool sink_instructions(Module& /*module*/, Function& function) {
+  return function.blocks.size() > 1 && Sinking(function).run();
+}
 
 }  // namespace heddle

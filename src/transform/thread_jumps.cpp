@@ -1,7 +1,8 @@
-// Sends an edge straight to where it is bound to end up: past empty blocks, and past branches that its arguments decide.
-// The second is how C's `&&`, `||` and the exits of scopes look once their variables are in SSA form.
+// Sends an edge straight to where it is bound to end up: past empty blocks, and past branches that its arguments
+// decide. The second is how C's `&&`, `||` and the exits of scopes look once their variables are in SSA form.
 //
-// Only a few pure instructions are ever copied, and never a loop's header, so no loop gains an entry.
+// Only a few pure instructions are ever copied, and never a loop's header or latch: no loop gains an entry, and
+// diverged lanes still meet before they go round again.
 #include <algorithm>
 
 #include "analysis/control_flow.h"
@@ -36,7 +37,9 @@ class PathFinder {
       const Terminator& end = function_.blocks[edge.target].terminator;
       const std::optional<uint64_t> condition = end.kind == Exit::branch ? bits(end.condition) : std::nullopt;
       if (end.kind != Exit::jump && !condition) break;
-      steps_.push_back({.source = edge.target, .position = condition == uint64_t{0} ? 1U : 0U});
+      const EdgeId step{.source = edge.target, .position = condition == uint64_t{0} ? 1U : 0U};
+      if (edge_at(function_, step).target <= step.source) break;
+      steps_.push_back(step);
       if (condition) useful = steps_.size();
     }
     return {steps_.begin(), steps_.begin() + static_cast<ptrdiff_t>(useful)};
@@ -53,7 +56,8 @@ class PathFinder {
     const Block& block = function_.blocks[edge.target];
     if (block.body.size() > body_limit || block.terminator.edge_count() == 0) return false;
     for (size_t position = 0; position < edge.arguments.size(); ++position) {
-      if (const auto argument = bits(edge.arguments[position])) known_.emplace_back(block.parameters[position], *argument);
+      if (const auto argument = bits(edge.arguments[position]))
+        known_.emplace_back(block.parameters[position], *argument);
     }
     return !known_.empty() && std::ranges::all_of(block.body, [&](Value instruction) { return execute(instruction); });
   }
@@ -82,7 +86,8 @@ void copy_path(Function& function, Cloner& cloner, const Path& path) {
   Edge edge = edge_at(function, path[0]);
   for (const EdgeId step : std::span(path).subspan(1)) {
     const ValueList& parameters = function.blocks[step.source].parameters;
-    for (size_t position = 0; position < parameters.size(); ++position) cloner.bind(parameters[position], edge.arguments[position]);
+    for (size_t position = 0; position < parameters.size(); ++position)
+      cloner.bind(parameters[position], edge.arguments[position]);
     cloner.append_body(step.source, shortcut);
     edge = {.target = edge_at(function, step).target, .arguments = cloner(edge_at(function, step).arguments)};
     cloner.forget(step.source);
@@ -129,13 +134,14 @@ bool only_forwards(const Function& function, const Block& block, const IdVector<
 
 bool bypass_empty_blocks(Function& function, const Loops& loops) {
   const Predecessors predecessors = predecessors_of(function);
-  const auto uses = count_uses(function);
+  auto uses = count_uses(function);
   bool changed = false;
   // Latest first, so that a block's own edge already leads to the end of the chain.
   for (size_t index = function.blocks.size(); index-- > 1;) {
     const BlockId id(index);
     const Block& block = function.blocks[id];
-    if (loops.is_header(id) || !std::ranges::is_sorted(block.parameters) || !only_forwards(function, block, uses)) continue;
+    if (loops.is_header(id) || !std::ranges::is_sorted(block.parameters) || !only_forwards(function, block, uses))
+      continue;
     const Edge& onward = block.terminator.edge_storage[0];
     // A loop keeps its one entry and its one latch.
     if (loops.is_header(onward.target) && predecessors[id].size() > 1) continue;
@@ -143,8 +149,11 @@ bool bypass_empty_blocks(Function& function, const Loops& loops) {
       Edge shortcut = onward;
       for (Value& argument : shortcut.arguments) {
         const auto found = std::ranges::lower_bound(block.parameters, argument);
-        if (found != block.parameters.end() && *found == argument) argument = edge_at(function, incoming).arguments[found - block.parameters.begin()];
+        if (found != block.parameters.end() && *found == argument)
+          argument = edge_at(function, incoming).arguments[found - block.parameters.begin()];
       }
+      for (const Value argument : edge_at(function, incoming).arguments) --uses[argument];
+      for (const Value argument : shortcut.arguments) ++uses[argument];
       edge_at(function, incoming) = std::move(shortcut);
     }
     changed = true;

@@ -75,7 +75,11 @@ uint64_t loop_cost(const Function& function, const Loop& loop) {
 class Planner {
  public:
   Planner(const Module& module, const Function& function, const Loops& loops)
-      : function_(function), loops_(loops), counter_(function, loops), provenance_(module, function), follows_counter_(function.value_count()) {}
+      : function_(function),
+        loops_(loops),
+        counter_(function, loops),
+        provenance_(module, function),
+        follows_counter_(function.value_count()) {}
 
   /// Inner loops go first; a loop around one that is unrolled is judged in the next round.
   std::vector<Plan> run() {
@@ -84,7 +88,8 @@ class Planner {
       const LoopId id(index);
       const Loop& loop = loops_[id];
       if (!plans.empty() && loop.blocks.contains(plans.back().blocks.first)) continue;
-      if (const auto trips = trips_worth_unrolling(id)) plans.push_back({.blocks = loop.blocks, .copies = *trips, .is_complete = true});
+      if (const auto trips = trips_worth_unrolling(id))
+        plans.push_back({.blocks = loop.blocks, .copies = *trips, .is_complete = true});
     }
     return plans;
   }
@@ -96,7 +101,8 @@ class Planner {
     if (request == unroll::never) return {};
     const uint64_t cost = loop_cost(function_, loop);
     uint64_t budget = requested_budget;
-    if (request == unroll::unspecified) budget = indexes_slot(id) ? promotion_budget : loop.is_innermost ? ordinary_budget : 0;
+    if (request == unroll::unspecified)
+      budget = indexes_slot(id) ? promotion_budget : loop.is_innermost ? ordinary_budget : 0;
     // The last run of a header that tests first is not an iteration.
     uint64_t limit = std::max<uint64_t>(std::min(budget, growth_left_) / cost, 1) + (tests_first(loop) ? 1 : 0);
     if (request != unroll::unspecified) limit = std::min<uint64_t>(limit, uint64_t{request} + 1);
@@ -106,27 +112,35 @@ class Planner {
   }
 
   [[nodiscard]] bool tests_first(const Loop& loop) const {
-    return loop.blocks.size() > 1 && std::ranges::any_of(function_.blocks[loop.header()].terminator.edges(),
-                                                         [&](const Edge& edge) { return !loop.blocks.contains(edge.target); });
+    return loop.blocks.size() > 1 &&
+           std::ranges::any_of(function_.blocks[loop.header()].terminator.edges(),
+                               [&](const Edge& edge) { return !loop.blocks.contains(edge.target); });
   }
 
-  /// Whether the loop accesses a slot at an address that only its counters, and those of loops around it, move.
-  bool indexes_slot(LoopId id) {
-    const auto is_fixed = [&](Value value) { return function_.is_leaf(value) || follows_counter_[value] == id; };
+  /// Marks the values that become constant when a loop and those in and around it are unrolled. An inner loop's
+  /// counters may start from outer ones.
+  void mark_counters(LoopId id) {
     for (LoopId outer = id; outer; outer = loops_[outer].parent) {
       for (const Value parameter : function_.blocks[loops_[outer].header()].parameters) {
         if (counter_.starts_fixed(loops_[outer], parameter)) follows_counter_[parameter] = id;
       }
     }
+    for (LoopId inner = id.plus(1); inner.index < loops_.size() && loops_[id].blocks.contains(loops_[inner].header());
+         inner = inner.plus(1)) {
+      for (const Value parameter : function_.blocks[loops_[inner].header()].parameters)
+        follows_counter_[parameter] = id;
+    }
+  }
+
+  /// Whether the loop accesses a slot at an address that only counters move.
+  bool indexes_slot(LoopId id) {
+    mark_counters(id);
+    const auto is_fixed = [&](Value value) { return function_.is_leaf(value) || follows_counter_[value] == id; };
     for (const BlockId block : loops_[id].blocks) {
-      if (loops_.is_header(block)) {
-        for (const Value parameter : function_.blocks[block].parameters) {
-          if (counter_.starts_fixed(loops_[loops_.around(block)], parameter) || loops_.around(block) != id) follows_counter_[parameter] = id;
-        }
-      }
       for (const Value value : function_.blocks[block].body) {
         const Op op = function_.op(value);
-        if (has(op, trait::evaluable) && std::ranges::all_of(function_.operands(value), is_fixed)) follows_counter_[value] = id;
+        if (has(op, trait::evaluable) && std::ranges::all_of(function_.operands(value), is_fixed))
+          follows_counter_[value] = id;
         if (!is_simple_access(op)) continue;
         const Value base = split_address(function_, function_.operand(value, 0)).base;
         if (provenance_.is_private(base) && follows_counter_[base] == id) return true;
@@ -157,7 +171,8 @@ bool unroll_loops_by_factor(Module& /*module*/, Function& function) {
     const Loop& loop = loops[LoopId(index)];
     const uint32_t factor = function.blocks[loop.header()].unroll;
     if (factor <= unroll::never || factor == unroll::fully || !loop.is_innermost) continue;
-    if (factor * loop_cost(function, loop) <= requested_budget) plans.push_back({.blocks = loop.blocks, .copies = factor - 1});
+    if (factor * loop_cost(function, loop) <= requested_budget)
+      plans.push_back({.blocks = loop.blocks, .copies = factor - 1});
   }
   return apply(function, plans);
 }

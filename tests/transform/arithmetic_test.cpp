@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <limits>
 
 #include "transform/shapes.h"
@@ -37,9 +39,8 @@ void check_division_by_constants(const std::string& type) {
 
   std::string body;
   for (const Integer divisor : divisors) {
-    const std::string constant = "(" + type + ")" + std::to_string(static_cast<uint64_t>(divisor)) + "UL";
-    body +=
-        "*out++ = x / " + constant + "; *out++ = x % " + constant + "; *out++ = (x & 0xffffff) / " + constant + ";\n";
+    body += fmt::format("*out++ = x / ({0}){1}UL; *out++ = x % ({0}){1}UL; *out++ = (x & 0xffffff) / ({0}){1}UL;\n",
+                        type, static_cast<uint64_t>(divisor));
   }
   std::vector<Integer> expected;
   for (const Integer x : dividends) {
@@ -146,7 +147,7 @@ TEST(Promises, AWrappingSumDoesNotInheritThemFromAnEqualOne) {
 TEST(Offsets, AConstantLeavesAnIndexOnlyIfTheSumCannotWrap) {
   Kernels kernels = word_kernel("int i = in[5]; uint below = -in[2]; out[t] = in[i + 1] + in[i + 2] + in[below + 5];");
   check_words(kernels, [](uint32_t, uint32_t) { return 6 + 7 + 3; });
-  EXPECT_EQ(count_matches(kernels.ptx(), R"(wide\.s32 [^;]*, 4,)"), 1);
+  EXPECT_EQ(count_matches(kernels.ptx(), R"(wide\.s32 [^;]*, 4;)"), 1);
 }
 
 }  // namespace

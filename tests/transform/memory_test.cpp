@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "transform/shapes.h"
 
 namespace heddle::test {
@@ -88,13 +90,11 @@ TEST(ConstantTables, ATableThatChangesStays) {
 
 TEST(ConstantTables, AByValueArgumentIsReadInPlace) {
   for (const size_t words : {16, 400}) {
-    const std::string size = std::to_string(words);
-    Kernels kernels =
-        opencl("typedef struct { uint w[" + size +
-               "]; } Big;\n"
-               "uint pick(Big big, uint i) { return big.w[i]; }\n"
-               "kernel void k(global uint *out, Big big) { out[get_local_id(0)] = pick(big, get_local_id(0) * 7 % " +
-               size + "); }");
+    Kernels kernels = opencl(fmt::format(R"(
+      typedef struct {{ uint w[{0}]; }} Big;
+      uint pick(Big big, uint i) {{ return big.w[i]; }}
+      kernel void k(global uint *out, Big big) {{ out[get_local_id(0)] = pick(big, get_local_id(0) * 7 % {0}); }})",
+                                         words));
     kernels.check("k", one_block,
                   {out(generate<uint32_t>(threads, [&](size_t t) { return input_word(t * 7 % words); })),
                    execute::Argument(execute::Aggregate{to_bytes(generate<uint32_t>(words, input_word))})});
@@ -180,21 +180,18 @@ TEST(MergeAccesses, ALoadDoesNotPassAStoreThatMayAlias) {
 TEST(Copies, EverySizeAlignmentAndDirection) {
   for (const std::string size : {"0", "7", "37", "600", "%n"}) {
     const size_t bytes = size == "%n" ? 53 : std::stoul(size);
-    Kernels kernels = llvm_ir(
-        "define ptx_kernel void @k(ptr %p, i64 %n) {\n"
-        "  %a = getelementptr i8, ptr %p, i64 3\n  %b = getelementptr i8, ptr %p, i64 1024\n  %c = getelementptr i8, "
-        "ptr %p, i64 2050\n"
-        "  call void @llvm.memmove.p0.p0.i64(ptr %a, ptr %p, i64 " +
-        size +
-        ", i1 false)\n"
-        "  call void @llvm.memcpy.p0.p0.i64(ptr align 16 %b, ptr align 4 %p, i64 " +
-        size +
-        ", i1 false)\n"
-        "  call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %a, i64 " +
-        size +
-        ", i1 false)\n"
-        "  call void @llvm.memset.p0.i64(ptr align 2 %c, i8 -86, i64 " +
-        size + ", i1 false)\n  ret void\n}");
+    Kernels kernels = llvm_ir(fmt::format(R"(
+      define ptx_kernel void @k(ptr %p, i64 %n) {{
+        %a = getelementptr i8, ptr %p, i64 3
+        %b = getelementptr i8, ptr %p, i64 1024
+        %c = getelementptr i8, ptr %p, i64 2050
+        call void @llvm.memmove.p0.p0.i64(ptr %a, ptr %p, i64 {0}, i1 false)
+        call void @llvm.memcpy.p0.p0.i64(ptr align 16 %b, ptr align 4 %p, i64 {0}, i1 false)
+        call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %a, i64 {0}, i1 false)
+        call void @llvm.memset.p0.i64(ptr align 2 %c, i8 -86, i64 {0}, i1 false)
+        ret void
+      }})",
+                                          size));
     const auto before = generate<uint8_t>(3000, [](size_t index) { return index * 7 + index / 256; });
     std::vector<uint8_t> after = before;
     std::memmove(&after[3], after.data(), bytes);
