@@ -89,8 +89,9 @@ Buffer::Buffer(std::shared_ptr<Context> context, cl_mem_flags flags, size_t size
       .is_uninitialised = settings().sanitizes && host == nullptr};
   Context& owner = *this->context;
   const std::scoped_lock lock(owner.executor_mutex);
-  address = owner.memory.allocate(size, fmt::format("buffer {}", ++owner.buffers_created), options);
-  bytes = owner.memory.bytes(address);
+  address = owner.memory.allocate(options.host != nullptr ? size : padded_size(size),
+                                  fmt::format("buffer {}", ++owner.buffers_created), options);
+  bytes = owner.memory.bytes(address).first(size);
   if ((flags & CL_MEM_COPY_HOST_PTR) != 0) std::memcpy(bytes.data(), host, size);
 }
 

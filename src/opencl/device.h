@@ -6,6 +6,7 @@
 
 #include "machine/chip.h"
 #include "opencl/api.h"
+#include "support/bits.h"
 
 namespace heddle::opencl {
 
@@ -31,6 +32,13 @@ struct Settings {
 
 /// Throws `UsageError` if the environment asks for something that does not exist.
 const Settings& settings();
+
+/// The bytes that kernels may reach of a buffer or `local` argument of that size. GPUs allocate in granules, and
+/// working programs overrun into the rest of the last one, so only the sanitizer holds them to the exact size.
+inline uint64_t padded_size(uint64_t size) {
+  constexpr uint64_t granule = 256;
+  return settings().sanitizes ? size : align_up(size, granule);
+}
 
 cl_platform_id the_platform();
 cl_device_id the_device();

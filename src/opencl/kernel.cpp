@@ -156,7 +156,8 @@ Bindings Kernel::bindings() const {
   const std::scoped_lock lock(mutex_);
   for (const std::optional<Setting>& setting : settings_) {
     require(setting.has_value(), CL_INVALID_KERNEL_ARGS);
-    bindings.arguments.push_back(setting->value);
+    const auto* shared = std::get_if<execute::SharedBytes>(&setting->value);
+    bindings.arguments.push_back(shared != nullptr ? execute::SharedBytes{padded_size(shared->size)} : setting->value);
     if (!std::holds_alternative<execute::DeviceAddress>(setting->value)) continue;
     require(bindings.buffers.emplace_back(setting->buffer.lock()) != nullptr, CL_INVALID_KERNEL_ARGS);
   }

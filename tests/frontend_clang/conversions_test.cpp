@@ -124,6 +124,11 @@ TEST(OpenClConversions, HalfStorage) {
       "double", "float", "(vstorea_half3_{0}((double3)a, 0, (half *)&bits), vloada_half3(0, (half *)&bits).z)", model);
 }
 
+TEST(OpenClConversions, AlignedHalfStoresNeedOnlyAHalfsAlignment) {
+  opencl("kernel void k(global half *out) { vstorea_half3((float3)(1, 2, -2), 1, out + 1); }")
+      .check("k", {}, {out<uint16_t>({0, 0, 0, 0, 0, 0x3c00, 0x4000, 0xc000, 0})});
+}
+
 TEST(OpenClGeometry, NeitherOverflowsNorUnderflows) {
   Kernels kernels = opencl(R"(
     kernel void k(global float *out, global const float *scales) {

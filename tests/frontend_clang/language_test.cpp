@@ -51,6 +51,12 @@ TEST(OpenCl, VectorOperators) {
   kernels.check("k", {}, {out<int>({4, 2, 2, 4, -1, -2, 30, 40, 1, 12, 11, 10}), by_value(std::array{1, 2, 3, 4})});
 }
 
+TEST(OpenCl, IncompatiblePointersAreOnlyWarnedOf) {
+  const std::string source = "kernel void k(global int *out) { global int2 *pairs = out; pairs[1] = 7; }";
+  opencl(source, {.clang_flags = {"-w"}}).check("k", {}, {out<int>({0, 0, 7, 7})});
+  EXPECT_TRUE(contains(error_of(source, {"-Werror"}), "incompatible pointer types"));
+}
+
 TEST(OpenCl, AKernelMayCallAnother) {
   Kernels kernels = opencl(R"(
     kernel void inner(global int *out, int x) { *out += x; }

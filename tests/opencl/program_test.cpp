@@ -246,7 +246,7 @@ TEST_F(Kernels, AFaultIsPrintedAndFailsItsEventOrTheNextWait) {
   set(overrun, session.buffer(Ints(3)));
   cl_event event = nullptr;
   testing::internal::CaptureStderr();
-  EXPECT_OK(session.launch(overrun, 4, &event));
+  EXPECT_OK(session.launch(overrun, 65, &event));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), heard + "\n");
   EXPECT_TRUE(heard.starts_with("<source>:2:25: error: out-of-bounds store")) << heard;
   EXPECT_EQ(status_of(session.own(clReleaseEvent, event)), CL_OUT_OF_RESOURCES);
@@ -255,6 +255,17 @@ TEST_F(Kernels, AFaultIsPrintedAndFailsItsEventOrTheNextWait) {
             CL_OUT_OF_RESOURCES);
   EXPECT_EQ(clFinish(session.queue), CL_OUT_OF_RESOURCES);
   EXPECT_EQ(session.output_of(overrun, 3), Ints({1, 1, 1}));
+}
+
+TEST_F(Kernels, MayOverrunIntoThePaddingOfBuffersAndLocalArguments) {
+  cl_kernel overrun = kernel(R"(
+    kernel void k(global int *out, volatile local int *spare) {
+      spare[63] = 5;
+      ((volatile global int *)out)[63] = spare[63] + 1;
+      *out = ((volatile global int *)out)[63];
+    })");
+  EXPECT_OK(clSetKernelArg(overrun, 1, sizeof(int), nullptr));
+  EXPECT_EQ(output_of(overrun, 1), Ints({6}));
 }
 
 TEST_F(Kernels, MayReadPackedLocalStructsAsWords) {

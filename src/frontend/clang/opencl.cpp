@@ -142,6 +142,10 @@ std::vector<std::string> command_line(const std::vector<std::string>& flags) {
       HEDDLE_CLANG_HEADERS, "-fgnuc-version=4.2.1", "-ferror-limit", "19", "-cl-kernel-arg-info",
       // No pass runs. The level only makes Clang emit inline functions and lifetimes, and leave out `optnone`.
       "-O2", "-relaxed-aliasing", "-ffp-contract=on", "-fdebug-compilation-dir=."};
+  // These are errors in Clang 22, but only warnings in the compilers that OpenCL programs were written for.
+  if (!llvm::is_contained(flags, "-Werror")) {
+    words.insert(words.end(), {"-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"});
+  }
   for (size_t position = 0; position < flags.size(); ++position) {
     std::string flag = flags[position];
     if ((flag == "-std" || flag == "-cl-std") && position + 1 < flags.size()) flag += "=" + flags[++position];

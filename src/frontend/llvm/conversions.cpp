@@ -40,7 +40,8 @@ void HalfStore::emit(Builder& builder, std::span<const Value> lanes, Value index
   for (const Value lane : lanes) halves.push_back(resize_float(builder, lane, Type::b16, flags_of(rounding)));
   const auto stride = static_cast<uint32_t>(2 * (is_aligned ? std::bit_ceil(lanes.size()) : lanes.size()));
   const Value address = builder.binary(Op::offset, base, builder.with_constant(Op::mul, index, stride));
-  builder.store(address, halves, {.alignment = is_aligned ? stride : 2});
+  // Programs give `vstorea_half` addresses that are less aligned than it asks, and other compilers accept them.
+  builder.store(address, halves, {.alignment = 2});
 }
 
 std::optional<HalfStore> find_half_store(std::string_view mangled_name) {
