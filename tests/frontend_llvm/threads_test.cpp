@@ -21,8 +21,8 @@ Kernels with_body(std::string_view body, std::string_view declarations = "") {
                              declarations, body));
 }
 
-constexpr Launch forty_threads{.grid = {1}, .block = {40}};
-constexpr Launch one_warp{.grid = {1}, .block = {32}};
+const Launch forty_threads{.grid = {1}, .block = {40}};
+const Launch one_warp{.grid = {1}, .block = {32}};
 
 TEST(LlvmAtomics, WordsUnderContention) {
   auto check = [](std::string_view operation, int initial, int expected) {
