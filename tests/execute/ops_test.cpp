@@ -137,7 +137,7 @@ TEST(Ops, AHundredThousandValuesShareAFewRegisters) {
     return result;
   }))};
   EXPECT_EQ(mismatches(run_module(module, "k", {.block = {64}}, arguments), arguments), "");
-  EXPECT_LT(execute::decode(module, FunctionId(0), {}, {}).register_bytes, 4096);
+  EXPECT_LT(execute::decode(module, FunctionId(0), {}, {}, /*is_for_sanitizer=*/false).register_bytes, 4096);
 }
 
 }  // namespace
