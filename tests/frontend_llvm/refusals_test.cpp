@@ -43,7 +43,7 @@ TEST(LlvmRefusals, NameTheConstructAndItsLine) {
   check("store ptr @k, ptr %p", "", "the address of a function is not supported");
   check("call void @missing()", "declare void @missing()", "function 'missing' is not defined");
   check("call void @_Z7missingi(i32 1)", "declare void @_Z7missingi(i32)", "function 'missing(int)' is not defined");
-  check("call i32 @vprintf(ptr %p)", "declare i32 @vprintf(ptr)", "vprintf has the wrong type");
+  check("call i32 @vprintf(ptr %p)", "declare i32 @vprintf(ptr)", "invalid IR: vprintf has the wrong type");
   check("call void (...) @f(i32 1)", "define void @f(...) { ret void }",
         "a function with variable arguments is not supported");
   check("%a = alloca i32, i32 %n\nstore ptr %a, ptr %p", "", "an alloca whose size is not constant is not supported");

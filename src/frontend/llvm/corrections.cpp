@@ -1,12 +1,11 @@
 #include "frontend/llvm/corrections.h"
 
+#include <corrections_bitcode.h>
 #include <fmt/format.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Module.h>
 
 #include <array>
-
-#include "corrections_bitcode.h"
 
 namespace heddle::importer {
 
