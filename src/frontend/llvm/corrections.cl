@@ -104,12 +104,6 @@ CORRECTED(float, exp2)(float a) {
 }
 FOR_VECTORS(UNARY, exp2, float)
 
-CORRECTED(float, exp10)(float a) {
-  const bool is_tiny = a < -37;
-  return exp10(is_tiny ? a + 16 : a) * (is_tiny ? 1e-16f : 1);
-}
-FOR_VECTORS(UNARY, exp10, float)
-
 CORRECTED(float, erfc)(float a) {
   if (!(a > 9 && a < 11)) return erfc(a);
   const float square = a * a;

@@ -12,7 +12,7 @@ namespace heddle::importer {
 std::string corrected_name(llvm::StringRef mangled_name) {
   constexpr std::string_view prefix = "corrected_";
   constexpr auto names = std::to_array<llvm::StringRef>(
-      {"erfc", "exp", "exp2", "exp10", "fmod", "pow", "powr", "remainder", "remquo", "rootn", "tgamma"});
+      {"erfc", "exp", "exp2", "fmod", "pow", "powr", "remainder", "remquo", "rootn", "tgamma"});
   size_t length = 0;
   if (!mangled_name.consume_front("_Z") || mangled_name.consumeInteger(10, length) ||
       !llvm::is_contained(names, mangled_name.take_front(length))) {
