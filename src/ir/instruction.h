@@ -39,13 +39,18 @@ struct Instruction {
 
 static_assert(sizeof(Instruction) == 16, "four instructions share a cache line");
 
-/// A set of instructions, keyed by op, type and words. The instructions themselves stay in their function's table.
+/// Whether two instructions have the same op, type and words, and differ at most in droppable flags.
+inline bool alike(const Instruction& a, const Instruction& b) {
+  return a.op == b.op && a.type == b.type && a.words == b.words && ((a.flags ^ b.flags) & ~flag::droppable) == 0;
+}
+
+/// A set of instructions, no two of them alike. The instructions themselves stay in their function's table.
 class InstructionSet {
  public:
   using Table = IdVector<Value, Instruction>;
 
   /// The entry for instructions like `key`, which may be assigned; it is invalid when there is none yet.
-  /// Droppable flags are not compared. The reference lasts until the next call.
+  /// The reference lasts until the next call.
   Value& entry(const Table& table, const Instruction& key) {
     if (2 * ++claimed_ > entries_.size()) grow(table);
     const size_t mask = entries_.size() - 1;
@@ -67,10 +72,6 @@ class InstructionSet {
     const __uint128_t product =
         static_cast<__uint128_t>(key.constant_bits() ^ 0x9e3779b97f4a7c15) * (rest ^ 0xd6e8feb86659fd93);
     return static_cast<size_t>(product ^ product >> 64);
-  }
-
-  static bool alike(const Instruction& a, const Instruction& b) {
-    return a.op == b.op && a.type == b.type && a.words == b.words && ((a.flags ^ b.flags) & ~flag::droppable) == 0;
   }
 
   void grow(const Table& table);

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace heddle {
-namespace {
-bool alike(const Instruction& a, const Instruction& b) {
-  return a.op == b.op && a.type == b.type && a.words == b.words && ((a.flags ^ b.flags) & ~flag::droppable) == 0;
-}
-}  // namespace
-
 Folder::Folder(const Module& module, Function& function, size_t expected_values)
     : scope(module, function), function_(function), rules_(RuleSet::instance()) {
   function.reserve(expected_values);
