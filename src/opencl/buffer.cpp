@@ -82,7 +82,7 @@ Answer describe_buffer(cl_mem handle, cl_mem_info question) {
 
 Buffer::Buffer(std::shared_ptr<Context> context, cl_mem_flags flags, size_t size, void* host)
     : context(std::move(context)), flags(flags) {
-  // `CL_MEM_READ_ONLY` is not enforced: GPUs do not, and programs such as hashcat rely on that.
+  // `CL_MEM_READ_ONLY` is not enforced: the specification leaves a write to such a buffer undefined.
   const execute::BufferOptions options = {
       .alignment = limits::buffer_alignment,
       .host = (flags & CL_MEM_USE_HOST_PTR) != 0 ? static_cast<uint8_t*>(host) : nullptr,
