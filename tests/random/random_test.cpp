@@ -1,7 +1,8 @@
 // Random kernels must give the same results optimised and through PTX as they do unoptimised.
 //
 // HEDDLE_RANDOM_SEEDS=FIRST:COUNT chooses the kernels. One that fails is cut down to the lines that matter and printed,
-// with the passes without which it is right. HEDDLE_RANDOM_CLANG=clang-22 adds a path through LLVM's own optimiser.
+// with the passes without which it is right. HEDDLE_RANDOM_CLANG=clang-22 adds a path through LLVM's own optimiser, and
+// HEDDLE_RANDOM_PEER=1 one through the installed OpenCL platform.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,6 +15,7 @@
 
 #include "driver/files.h"
 #include "random/generator.h"
+#include "random/peer.h"
 #include "support/error.h"
 #include "transform/pipeline.h"
 
@@ -23,7 +25,7 @@ namespace {
 /// One way from the source to something that runs.
 struct Path {
   std::string_view name;
-  std::string_view route;
+  std::string_view route;  ///< Empty for the peer.
   /// If set, the route starts from the source that this makes instead.
   Source (*translate)(Kernels& kernels, const std::string& source) = nullptr;
 };
@@ -57,7 +59,16 @@ std::vector<Path> all_paths() {
                              {"optimised PTX, optimised again", route::optimised, optimised_ptx}};
   if (std::getenv("HEDDLE_RANDOM_CLANG") != nullptr)
     paths.push_back({"optimised by LLVM first", "sm_90", optimised_by_llvm});
+  if (std::getenv("HEDDLE_RANDOM_PEER") != nullptr) paths.push_back({"the peer", ""});
   return paths;
+}
+
+unsigned peer_answers = 0;
+
+std::optional<Outcome> ask_peer(const RandomKernel& kernel) {
+  std::optional<Outcome> outcome = run_on_peer(kernel);
+  if (outcome) ++peer_answers;
+  return outcome;
 }
 
 struct Failure {
@@ -83,7 +94,9 @@ std::optional<Failure> first_failure(const RandomKernel& kernel, const std::vect
       const auto run = [&](Kernels& start) { return start.run(path.route, "test", kernel.launch, arguments); };
       std::optional<Kernels> translated;
       if (path.translate != nullptr) translated.emplace(path.translate(kernels, kernel.source), settings);
-      failure.problem = mismatches(run(translated ? *translated : kernels), arguments);
+      const std::optional<Outcome> outcome =
+          path.route.empty() ? ask_peer(kernel) : run(translated ? *translated : kernels);
+      if (outcome) failure.problem = mismatches(*outcome, arguments);
       if (!failure.problem.empty()) return failure;
     }
   } catch (const std::exception& error) {
@@ -164,6 +177,9 @@ TEST(RandomKernels, AgreeByEveryRoute) {
     ++failures;
     ADD_FAILURE() << "seed " << seed << ", " << explain(kernel, *failure);
   }
+  if (std::getenv("HEDDLE_RANDOM_PEER") == nullptr || failures != 0) return;
+  fmt::print("The peer ran {} of {} kernels.\n", peer_answers, count);
+  EXPECT_GT(peer_answers, 0);
 }
 
 TEST(RandomKernels, AreAcceptedByPtxas) {
