@@ -12,11 +12,20 @@ namespace heddle {
 struct MeasureOptions {
   CompileOptions compile;
   PtxasOptions ptxas;
-  bool as_is = false;  ///< Measure PTX without optimising it.
+  bool as_is = false;       ///< Measure PTX without optimising it.
+  bool explains = true;     ///< Look for findings.
+  bool keeps_code = false;  ///< Fill `KernelReport::code`.
+  /// Findings on coalescing and bank conflicts depend on the block's shape, and that on occupancy on its size.
+  LaunchQuestion launch;
 };
 
 /// AMD figures are exact. NVIDIA's are those of ptxas if there is one for the chip, and otherwise estimates. Notes go
 /// to standard error.
 std::vector<KernelReport> measure(const Source& source, const Chip& chip, const MeasureOptions& options);
+
+/// Gives kernels that have their `name` and `resources`, and were assembled from this PTX, their findings, blocks and
+/// launch bounds. Those that the PTX lacks are left alone. If Heddle cannot read it, a note goes to standard error.
+void explain_as_is(std::vector<KernelReport>& kernels, const Source& ptx, const Chip& chip,
+                   const MeasureOptions& options);
 
 }  // namespace heddle

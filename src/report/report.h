@@ -1,12 +1,15 @@
 // What each kernel costs, and whether it can launch.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/block_depths.h"
+#include "ir/module.h"
 #include "machine/chip.h"
+#include "report/finding.h"
 
 namespace heddle {
 
@@ -27,12 +30,23 @@ struct Resources {
   std::optional<WaveFigures> wave;
 };
 
+/// The code behind the findings. The kernels of one input share it.
+struct AnalysedCode {
+  Module module;       ///< `pressure_at_instructions` gives the register pressure in its functions.
+  std::string output;  ///< The PTX that was measured, with `.loc` where lines are known, or AMD assembly.
+};
+
 struct KernelReport {
   std::string name;  ///< The symbol.
   std::string file;
   Resources resources;
   LaunchBounds bounds;
   std::optional<IdVector<BlockId, BlockDepth>> blocks;  ///< Unknown if Heddle cannot read the code.
+  std::string readable_name;
+  const Chip* target = nullptr;
+  std::vector<Finding> findings;             ///< The costliest first.
+  std::shared_ptr<const AnalysedCode> code;  ///< Only with `MeasureOptions::keeps_code`, and if Heddle can read it.
+  FunctionId function;                       ///< The kernel in `code->module`.
 };
 
 /// A launch that the user asks about.
@@ -42,7 +56,7 @@ struct LaunchQuestion {
 };
 
 struct Report {
-  const Chip* chip = nullptr;
+  const Chip* chip = nullptr;  ///< What `--target` names, if anything. Each kernel has its own target.
   std::optional<LaunchQuestion> launch;
   std::vector<KernelReport> kernels;
 };
