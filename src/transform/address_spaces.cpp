@@ -141,18 +141,19 @@ std::vector<Use> calls_of(Module& module, const Function& callee) {
 
 }  // namespace
 
+bool has_generic_parameters(Module& /*module*/, Function& function) {
+  const std::vector<Parameter>& declared = function.signature.parameters;
+  return !function.signature.is_kernel && function.signature.linkage == Linkage::internal &&
+         std::ranges::find(declared, Type::generic_address, &Parameter::type) != declared.end();
+}
+
 // The same for the generic parameters of an internal function, judging by all its calls.
 bool infer_parameter_spaces(Module& module, Function& function) {
-  std::vector<Parameter>& declared = function.signature.parameters;
-  if (function.signature.is_kernel || function.signature.linkage != Linkage::internal ||
-      std::ranges::find(declared, Type::generic_address, &Parameter::type) == declared.end()) {
-    return false;
-  }
   if (is_address_taken(module, FunctionId(&function - &*module.functions.begin()))) return false;
   const std::vector<Use> uses = calls_of(module, function);
   Replacements replacements(function);
   size_t next = 0;
-  for (Parameter& parameter : declared) {
+  for (Parameter& parameter : function.signature.parameters) {
     const size_t position = std::exchange(next, next + parameter.value_count());
     if (parameter.type != Type::generic_address || parameter.aggregate_size != 0 || uses.empty()) continue;
     const Type type = uses[0].origin(position);

@@ -1,6 +1,7 @@
 #include "transform/call_graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace heddle {
 namespace {
@@ -136,6 +137,31 @@ std::vector<FunctionId> callees_first(const Module& module) {
     }
   }
   return order;
+}
+
+std::vector<Wave> in_waves(const Module& module, const std::vector<FunctionId>& order) {
+  // A function that reaches a cycle or an indirect call may come to call anything, so it gets a wave of its own.
+  IdVector<FunctionId, uint8_t> is_plain(module.functions.size());
+  IdVector<FunctionId, std::vector<FunctionId>> callees(module.functions.size());
+  for (const FunctionId id : order) {
+    const auto& instructions = module.functions[id].instructions();
+    callees[id] = functions_named_in(module.functions[id]);
+    is_plain[id] = static_cast<uint8_t>(
+        std::ranges::all_of(callees[id], [&](FunctionId callee) { return is_plain[callee] != 0; }) &&
+        std::ranges::find(instructions, Op::call_indirect, &Instruction::op) == instructions.end());
+  }
+  // The others go by their distance from the top, which puts the kernels together.
+  IdVector<FunctionId, size_t> depths(module.functions.size());
+  size_t count = 0;
+  for (const FunctionId id : order | std::views::reverse) {
+    if (is_plain[id] == 0) continue;
+    count = std::max(count, depths[id] + 1);
+    for (const FunctionId callee : callees[id]) depths[callee] = std::max(depths[callee], depths[id] + 1);
+  }
+  std::vector<Wave> waves(count);
+  for (const FunctionId id : order)
+    (is_plain[id] != 0 ? waves[count - 1 - depths[id]] : waves.emplace_back()).push_back(id);
+  return waves;
 }
 
 void mark_recursion(Module& module, const std::vector<FunctionId>& order) {

@@ -11,6 +11,12 @@ ValueList calls_in(const Function& function);
 /// along a cycle.
 std::vector<FunctionId> callees_first(const Module& module);
 
+/// Functions of which none reaches another by calls, so that they can be changed at the same time.
+using Wave = std::vector<FunctionId>;
+
+/// Groups the functions of `order`, which is from `callees_first`, and keeps callees first.
+std::vector<Wave> in_waves(const Module& module, const std::vector<FunctionId>& order);
+
 /// Forbids inlining one function of every cycle. `order` is from `callees_first`.
 void mark_recursion(Module& module, const std::vector<FunctionId>& order);
 

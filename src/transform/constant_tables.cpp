@@ -55,13 +55,21 @@ class TableExtraction {
         contents_(function.slots.size()),
         rewriter_(function) {}
 
-  bool run() {
+  /// Whether any slot can go.
+  bool find() {
     for (const BlockId block : function_.blocks.ids()) {
       for (const Value instruction : function_.blocks[block].body) survey(block, instruction);
     }
     bool any = false;
     for (const SlotId slot : contents_.ids()) any |= form_segments(slot);
-    if (!any) return false;
+    return any;
+  }
+
+  bool run() {
+    if (!find()) return false;
+    for (const SlotId slot : contents_.ids()) {
+      if (!contents_[slot].is_rejected) add_table(slot);
+    }
     facts_ = compute_ranges(module_, function_);
     return rewriter_.run([&](Value instruction) { return rewrite(instruction); });
   }
@@ -178,11 +186,13 @@ class TableExtraction {
     }
     contents.is_rejected |=
         contents.segments.empty() || contents.widest_read == 0 || may_read_unwritten_bytes(contents);
-    if (contents.is_rejected) return false;
-    for (Segment& segment : contents.segments) {
+    return !contents.is_rejected;
+  }
+
+  void add_table(SlotId slot) {
+    for (Segment& segment : contents_[slot].segments) {
       if (!segment.source.base) segment.source.base = function_.address_of(table_for(slot), Space::global);
     }
-    return true;
   }
 
   /// Reading an uninitialised byte is harmless in a slot, and in a table, but other memory may not have that byte.
@@ -263,8 +273,10 @@ class TableExtraction {
 
 }  // namespace
 
-bool extract_constant_tables(Module& module, Function& function) {
-  return !function.slots.empty() && TableExtraction(module, function).run();
+bool has_constant_tables(Module& module, Function& function) {
+  return !function.slots.empty() && TableExtraction(module, function).find();
 }
+
+bool extract_constant_tables(Module& module, Function& function) { return TableExtraction(module, function).run(); }
 
 }  // namespace heddle

@@ -33,6 +33,10 @@ bool merge_accesses(Module& module, Function& function);
 bool share_slots(Module& module, Function& function);
 bool sink_instructions(Module& module, Function& function);
 
+// Whether `extract_constant_tables` and `infer_parameter_spaces` may have work. These change nothing.
+bool has_constant_tables(Module& module, Function& function);
+bool has_generic_parameters(Module& module, Function& function);
+
 /// The inliner's cost model, for a function that has been optimised and has that many calls.
 bool is_worth_inlining(const Function& function, uint32_t calls);
 

@@ -1,22 +1,18 @@
 // The order of the passes, and the reason for each place in it.
+//
+// Functions go through them in parallel. A pass that reaches beyond its function says so with `alone_if`: see `Pass`.
 #include "transform/pipeline.h"
 
 #include <algorithm>
-#include <chrono>
 #include <ranges>
 #include <span>
 
 #include "transform/call_graph.h"
+#include "transform/pass_runner.h"
 #include "transform/passes.h"
 
 namespace heddle {
 namespace {
-
-struct Pass {
-  std::string_view name;
-  bool (*run)(Module&, Function&);
-  int level;  ///< The lowest at which it runs; at 0 it is required.
-};
 
 /// Skipped when nothing has changed since it last ran.
 constexpr Pass tidy{"simplify", simplify, 1};
@@ -36,7 +32,7 @@ constexpr auto rounds = std::to_array<Pass>({
     {"thread-jumps", thread_jumps, 1},
     {"if-convert", convert_ifs, 1},
     tidy,
-    {"constant-tables", extract_constant_tables, 1},
+    {.name = "constant-tables", .run = extract_constant_tables, .level = 1, .alone_if = has_constant_tables},
     {"dead-loops", remove_dead_loops, 1},
     {"unroll", unroll_loops, 2},
     tidy,
@@ -44,7 +40,9 @@ constexpr auto rounds = std::to_array<Pass>({
 constexpr int round_limit = 8;
 
 // For the functions that are left after inlining, callers first.
-constexpr auto specialisation = std::to_array<Pass>({{"parameter-spaces", infer_parameter_spaces, 1}});
+constexpr auto specialisation = std::to_array<Pass>({
+    {.name = "parameter-spaces", .run = infer_parameter_spaces, .level = 1, .alone_if = has_generic_parameters},
+});
 
 // Last, for the same functions.
 constexpr auto finishing = std::to_array<Pass>({
@@ -84,49 +82,10 @@ constexpr auto finishing = std::to_array<Pass>({
     {"remove-freezes", remove_freezes, 0},
 });
 
-class PassRunner {
- public:
-  PassRunner(Module& module, const PipelineOptions& options)
-      : module_(module), options_(options), is_tidy_(module.functions.size()) {}
-
-  /// Returns whether any pass but `simplify` changed the function.
-  bool run(std::span<const Pass> passes, FunctionId id) {
-    Function& function = module_.functions[id];
-    bool changed = false;
-    for (const Pass& pass : passes) {
-      const bool is_simplify = pass.run == tidy.run;
-      if (function.blocks.empty() || !is_enabled(pass) || (is_simplify && is_tidy_[id] != 0) || !run(pass, function))
-        continue;
-      is_tidy_[id] = is_simplify ? 1 : 0;
-      changed |= !is_simplify;
-    }
-    return changed;
-  }
-
-  void repeat(std::span<const Pass> passes, FunctionId id) {
-    for (int round = 0; round < round_limit && run(passes, id); ++round) {
-    }
-  }
-
- private:
-  [[nodiscard]] bool is_enabled(const Pass& pass) const {
-    return pass.level == 0 ||
-           (pass.level <= options_.level && std::ranges::find(options_.disabled, pass.name) == options_.disabled.end());
-  }
-
-  bool run(const Pass& pass, Function& function) {
-    if (!options_.after_pass) return pass.run(module_, function);
-    const auto start = std::chrono::steady_clock::now();
-    const bool changed = pass.run(module_, function);
-    options_.after_pass(pass.name, module_, function,
-                        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    return changed;
-  }
-
-  Module& module_;
-  const PipelineOptions& options_;
-  IdVector<FunctionId, uint8_t> is_tidy_;
-};
+void decide_inlining(Function& function, uint32_t calls) {
+  const bool is_undecided = function.signature.inlining == Inlining::by_cost && !function.blocks.empty() && calls != 0;
+  if (is_undecided && is_worth_inlining(function, calls)) function.signature.inlining = Inlining::always;
+}
 
 void optimise_and_inline(Module& module, const PipelineOptions& options) {
   PassRunner runner(module, options);
@@ -134,25 +93,21 @@ void optimise_and_inline(Module& module, const PipelineOptions& options) {
   mark_recursion(module, order);
   resolve_carry_flag(module, order);
   const auto calls = count_calls(module, order);
-  for (const FunctionId id : order) {
-    Function& function = module.functions[id];
-    runner.run(preparation, id);
-    runner.repeat(rounds, id);
+  for (const Wave& wave : in_waves(module, order)) {
+    runner.run(preparation, wave);
+    runner.repeat(rounds, wave, round_limit);
     // Indirect calls may have become direct ones.
-    if (!module.prototypes.empty() && runner.run(preparation, id)) runner.repeat(rounds, id);
-    const bool is_undecided =
-        function.signature.inlining == Inlining::by_cost && !function.blocks.empty() && calls[id] != 0;
-    if (is_undecided && is_worth_inlining(function, calls[id])) function.signature.inlining = Inlining::always;
+    if (!module.prototypes.empty()) runner.repeat(rounds, runner.run(preparation, wave), round_limit);
+    for (const FunctionId id : wave) decide_inlining(module.functions[id], calls[id]);
   }
 }
 
 void finish(Module& module, const PipelineOptions& options) {
   PassRunner runner(module, options);
-  const std::vector<FunctionId> order = callees_first(module);
-  for (const FunctionId id : order | std::views::reverse) {
-    if (runner.run(specialisation, id)) runner.repeat(rounds, id);
-  }
-  for (const FunctionId id : order) runner.run(finishing, id);
+  const std::vector<Wave> waves = in_waves(module, callees_first(module));
+  for (const Wave& wave : waves | std::views::reverse)
+    runner.repeat(rounds, runner.run(specialisation, wave), round_limit);
+  for (const Wave& wave : waves) runner.run(finishing, wave);
 }
 
 }  // namespace
