@@ -21,12 +21,16 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 find_package(fmt REQUIRED)
 find_package(absl REQUIRED)
 
+include(cmake/prelude.cmake)
+heddle_prelude(library_prelude)
+
 # One library for each folder, from every source file in it.
 function(heddle_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(heddle_${name} STATIC ${sources})
   target_include_directories(heddle_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(heddle_${name} PUBLIC ${ARGN})
+  heddle_use_prelude(heddle_${name} library_prelude)
 endfunction()
 
 # A folder includes only from the folders before it.

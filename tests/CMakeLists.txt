@@ -3,12 +3,16 @@ find_package(GTest REQUIRED)
 set(HEDDLE_TEST_OPTIONS "" CACHE STRING "Compiler options for the tests' own code only")
 add_compile_options(${HEDDLE_TEST_OPTIONS})
 
+heddle_prelude(test_prelude <gtest/gtest.h>)
+target_link_libraries(test_prelude PRIVATE GTest::gtest)
+
 # One test program for each folder, from every source file in it.
 function(heddle_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE GTest::gtest_main ${ARGN})
+  heddle_use_prelude(${name}_tests test_prelude)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 

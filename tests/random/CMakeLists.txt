@@ -11,3 +11,7 @@ add_test(NAME fuzz COMMAND heddle-fuzz --seeds 0:100 --target sm_90 --target sm_
 add_executable(random_tests random_test.cpp)
 target_link_libraries(random_tests PRIVATE heddle_random GTest::gtest_main)
 add_test(NAME random COMMAND random_tests)
+
+foreach(target heddle_random heddle-fuzz random_tests)
+  heddle_use_prelude(${target} test_prelude)
+endforeach()

@@ -26,7 +26,11 @@ file(READ ${CMAKE_CURRENT_BINARY_DIR}/corrections.bc bitcode HEX)
 string(REGEX REPLACE ".." "\\\\x\\0" bitcode ${bitcode})
 file(CONFIGURE OUTPUT generated/corrections_bitcode.h CONTENT "constexpr char corrections_bitcode[] = \"@bitcode@\";\n" @ONLY)
 
+heddle_prelude(llvm_prelude <llvm/IR/Constants.h> <llvm/IR/Instructions.h> <llvm/IR/Module.h>)
+target_include_directories(llvm_prelude SYSTEM PRIVATE ${include_dir})
+
 heddle_library(frontend_llvm heddle_frontend_ptx heddle_transform)
+heddle_use_prelude(heddle_frontend_llvm llvm_prelude)
 target_include_directories(heddle_frontend_llvm SYSTEM PRIVATE ${include_dir})
 set_source_files_properties(corrections.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_compile_definitions(heddle_frontend_llvm PRIVATE HEDDLE_LIBCLC="${HEDDLE_LIBCLC}")
