@@ -9,8 +9,10 @@ namespace heddle {
 namespace {
 
 amdgpu::MachineModule generate(Module module, const Chip& chip, const CompileOptions& options) {
-  const amdgpu::Options settings = {
-      .max_registers = options.max_registers, .optimises = options.level > 0, .verifies = options.passes.verify};
+  const amdgpu::Options settings = {.max_registers = options.max_registers,
+                                    .optimises = options.level > 0,
+                                    .verifies = options.passes.verify,
+                                    .has_lines = options.line_info};
   return timed(options, "generate", [&] { return amdgpu::generate_code(std::move(module), chip, settings); });
 }
 

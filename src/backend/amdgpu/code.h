@@ -107,6 +107,7 @@ struct Instruction {
   bool is_invariant : 1 = false;  ///< Of a load from memory that nothing writes.
   bool joins_next : 1 = false;    ///< Of a `p_copy`, or half of a VOPD pair, that happens at once with the next.
   bool is_far : 1 = false;        ///< Of a branch or a call that a 16-bit offset cannot reach.
+  uint16_t place = 0;             ///< One more than an index into `MachineFunction::places`; 0 when unknown.
   int32_t offset = 0;             ///< Of an access, or the immediate of `sopp` and `sopk` as it is encoded.
   uint32_t target = 0;            ///< A branch's block, a call's function, or the variable of `p_address`.
   std::array<Operand, 2> result_storage;
@@ -204,6 +205,8 @@ struct MachineFunction {
   IdVector<Temp, Bank> temps;
   KernelInterface kernel;
   Usage usage;
+  std::vector<Location> places;      ///< The lines that the instructions come from, if they are wanted.
+  std::vector<Location> call_sites;  ///< Those of the IR's function, with `places`.
 
   /// A run of new temporaries.
   Operand add_temps(Bank bank, unsigned count = 1);
@@ -214,6 +217,7 @@ struct MachineModule {
   /// Those in global and constant memory that are not imported belong in the code object.
   IdVector<VariableId, Variable> variables;
   std::vector<std::string> printf_formats;  ///< The entries of `amdhsa.printf`.
+  std::vector<std::string> files;           ///< Those of the IR's module, if lines are wanted.
   uint32_t wave_size = 32;
   bool flushes_singles = false;  ///< The kernels' mode for subnormal 32-bit floats.
 };

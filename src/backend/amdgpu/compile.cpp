@@ -142,8 +142,8 @@ class Generator {
       self.spill_lanes = std::max(self.spill_lanes, callees_[callee].spill_lanes);
     }
     MachineFunction& machine = result_.functions[id];
-    machine = select_function({module_, chip_, callees_, convention_, result_.flushes_singles}, module_.functions[id],
-                              self.frame);
+    machine = select_function({module_, chip_, callees_, convention_, result_.flushes_singles, options_.has_lines},
+                              module_.functions[id], self.frame);
     machine.usage = below;
     check(machine, false, "selection");
     remove_dead_code(machine);
@@ -218,6 +218,7 @@ MachineModule generate_code(Module module, const Chip& chip, const Options& opti
   module.functions.add(std::move(trap));
   Generator(module, chip, options, result).run();
   result.variables = std::move(module.variables);
+  if (options.has_lines) result.files = std::move(module.files);
   return result;
 }
 

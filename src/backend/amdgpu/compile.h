@@ -13,7 +13,8 @@ struct Options {
   /// The most vector registers that a kernel may use, if fewer than its work-group size allows. 0 sets no limit.
   uint32_t max_registers = 0;
   bool optimises = true;
-  bool verifies = false;  ///< Checks the machine IR after every pass, and replays register allocation.
+  bool verifies = false;   ///< Checks the machine IR after every pass, and replays register allocation.
+  bool has_lines = false;  ///< Keeps the source lines, for the assembly text.
 };
 
 /// The code has its registers, and only `p_address`, `p_call` and `p_return` of the pseudo-instructions. It still lacks

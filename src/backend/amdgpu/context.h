@@ -15,6 +15,7 @@ struct Environment {
   const Callees& callees;
   CallingConvention convention;
   bool flushes_singles = false;
+  bool has_lines = false;
 };
 
 struct Context {

@@ -55,6 +55,7 @@ Opcode Emitter::mask_opcode(Opcode narrow) const {
 Instruction& Emitter::emit(Instruction instruction) {
   if (is_vector_alu(instruction.format())) legalise_vector(instruction);
   if (is_scalar_alu(instruction.format())) legalise_scalar(instruction);
+  instruction.place = place;
   return machine.blocks[block].code.emplace_back(instruction);
 }
 

@@ -16,7 +16,8 @@ class Emitter {
   Emitter(MachineFunction& function, uint32_t wave_size) : machine(function), mask_size_(wave_size / 32) {}
 
   MachineFunction& machine;
-  Label block;  ///< Where instructions go.
+  Label block;         ///< Where instructions go.
+  uint16_t place = 0;  ///< Where they come from.
 
   Operand vector_temp(unsigned size = 1) { return machine.add_temps(Bank::vector, size); }
   Operand scalar_temp(unsigned size = 1) { return machine.add_temps(Bank::scalar, size); }

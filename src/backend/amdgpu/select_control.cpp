@@ -3,6 +3,8 @@
 // A block of the IR becomes a body, and before it a gate if the plan has one. A gate that gathers its lanes reads a
 // mask to which each edge has added its own. Those masks, and divergent predicates that are parameters, are variables
 // along the linear graph: 0 until something is added, and put into SSA form here as the wave's paths meet.
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "analysis/block_depths.h"
@@ -54,10 +56,15 @@ class ControlSelector {
 
   void run(Frame& frame) {
     lay_out_frame(frame);
+    locate(function_.signature.location);
     for (const BlockId block : function_.blocks.ids()) {
       out_.current = block;
       enter(block);
-      for (const Value instruction : function_.blocks[block].body) select_instruction(out_, instruction);
+      for (const Value instruction : function_.blocks[block].body) {
+        locate(function_.location(instruction));
+        select_instruction(out_, instruction);
+      }
+      locate(function_.blocks[block].terminator.location);
       leave(block);
     }
   }
@@ -66,6 +73,19 @@ class ControlSelector {
   [[nodiscard]] const BlockPlan& plan(BlockId block) const { return context_.plan.blocks[block]; }
   MachineBlock& open_block() { return machine_.blocks[out_.block]; }
   Operand mask_op(Opcode opcode, Operand a, Operand b) { return out_.mask_op(out_.mask_opcode(opcode), {a, b}); }
+
+  /// Says where the next instructions come from. Columns are dropped, so that 16 bits number the places.
+  void locate(Location location) {
+    const Environment& environment = context_.environment;
+    if (!environment.has_lines || location.line == 0 || location.file >= environment.module.files.size()) return;
+    location.column = 0;
+    uint16_t& place = places_[{location.line, location.file, location.inlined_at}];
+    if (place == 0 && machine_.places.size() < UINT16_MAX) {
+      machine_.places.push_back(location);
+      place = machine_.places.size();
+    }
+    out_.place = place;
+  }
 
   void lay_out_frame(Frame& frame) {
     const Environment& environment = context_.environment;
@@ -350,6 +370,7 @@ class ControlSelector {
   IdVector<BlockId, BlockDepth> depths_;
   IdVector<BlockId, Built> built_;
   Masks masks_;  ///< At the end of the open block.
+  absl::flat_hash_map<std::tuple<uint32_t, uint16_t, uint32_t>, uint16_t> places_;
 };
 
 }  // namespace
@@ -358,6 +379,7 @@ MachineFunction select_function(const Environment& environment, const Function& 
   const Signature& signature = function.signature;
   MachineFunction machine{
       .name = signature.name, .is_kernel = signature.is_kernel, .is_exported = signature.linkage == Linkage::exported};
+  if (environment.has_lines) machine.call_sites = function.call_sites;
   const Context context(environment, function);
   ControlSelector(context, machine).run(frame);
   return machine;

@@ -9,6 +9,7 @@
 #include "backend/nvptx/carries.h"
 #include "backend/nvptx/requirements.h"
 #include "backend/nvptx/select.h"
+#include "ir/line_directives.h"
 #include "support/error.h"
 #include "transform/expand_halves.h"
 #include "transform/rewrite.h"
@@ -135,10 +136,10 @@ class BodyWriter {
   }
 
   void write_location(Text& text, Location location) {
-    location.inlined_at = 0;
     if (location.line == 0 || location == last_location_ || location.file >= code_.unit.module.files.size()) return;
     last_location_ = location;
-    text << "\t.loc " << location.file + 1U << ' ' << location.line << ' ' << uint32_t{location.column} << '\n';
+    spell_location(location, function_.call_sites, directive_);
+    text << directive_;
   }
 
   Code code_;
@@ -149,6 +150,7 @@ class BodyWriter {
   std::vector<Piece> pieces_;
   std::vector<Location> locations_;  ///< Of each piece, if lines are wanted.
   Location last_location_;
+  std::string directive_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "backend/nvptx/calls.h"
 #include "backend/nvptx/footprint.h"
 #include "backend/nvptx/variables.h"
+#include "ir/line_directives.h"
 
 namespace heddle {
 namespace nvptx {
@@ -49,17 +50,6 @@ void check_memory_limits(const Unit& unit, bool has_launch_variable) {
     unit.refuse(kernel.location,
                 fmt::format("kernel '{}' declares {} bytes of shared memory, and {} allows {}", kernel.name,
                             footprints[id].shared_bytes, chip.name, chip.static_shared_bytes));
-  }
-}
-
-void write_files(const Module& module, Text& text) {
-  for (size_t index = 0; index < module.files.size(); ++index) {
-    text << ".file " << index + 1 << " \"";
-    // ptxas reads only printable ASCII, and knows no escapes.
-    for (const char character : module.files[index]) {
-      text << (character < ' ' || character > '~' || character == '"' || character == '\\' ? '?' : character);
-    }
-    text << "\"\n";
   }
 }
 
@@ -111,7 +101,7 @@ std::string emit_ptx(const Module& module, const Chip& chip, const PtxOptions& o
   const bool has_samplers = std::ranges::any_of(
       module.variables, [](const Variable& each) { return each.handle.starts_with(".samplerref"); });
   text << "0.0\n.target " << chip.name << (has_samplers ? ", texmode_independent" : "") << "\n.address_size 64\n";
-  if (options.line_info) nvptx::write_files(module, text);
+  if (options.line_info) text << file_directives(module.files);
   if (has_launch_variable) nvptx::write_launch_variable(unit, text);
   nvptx::declare_functions(unit, text);
   if (!module.variables.empty()) text << '\n';
