@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/amdhsa/emit.h"
-#include "support/bits.h"
+#include "report/occupancy.h"
 
 namespace heddle {
 namespace {
@@ -30,21 +30,12 @@ std::vector<FunctionId> reached_from(FunctionId start, const MachineModule& mach
 
 /// The most that registers and shared memory allow, with the smallest or the largest work-group that may be launched.
 uint32_t waves_per_simd(const MachineFunction& function, const Chip& chip) {
-  // The SIMDs of a work-group processor have twice the shared memory that one work-group may use, and these barriers.
-  constexpr uint32_t barriers = 32;
-  const uint32_t shared_bytes = 2 * chip.shared_bytes;
-  const WaveLimits& limits = chip.waves;
   const amdgpu::KernelInterface& kernel = function.kernel;
   auto waves_for = [&](uint32_t threads) {
-    const auto waves = static_cast<uint32_t>(align_up(threads, limits.wave_size) / limits.wave_size);
-    uint32_t groups = std::min(limits.waves_per_simd * limits.simds_per_block / waves,
-                               shared_bytes / std::max(kernel.shared_bytes, 1U));
-    if (waves > 1) groups = std::min(groups, barriers);
-    return (groups * waves + limits.simds_per_block - 1) / limits.simds_per_block;
+    return occupancy_of(chip, {function.usage.vector_registers, kernel.shared_bytes, threads}).warps;
   };
   const uint32_t fewest_threads = kernel.required_block[0] != 0 ? kernel.max_threads : 1;
-  return std::min(chip.waves_with(function.usage.vector_registers),
-                  std::max(waves_for(fewest_threads), waves_for(kernel.max_threads)));
+  return std::max(waves_for(fewest_threads), waves_for(kernel.max_threads));
 }
 
 Resources resources_of(FunctionId id, const MachineModule& machine, const Chip& chip) {
