@@ -6,6 +6,10 @@ add_compile_options(${HEDDLE_TEST_OPTIONS})
 heddle_prelude(test_prelude <gtest/gtest.h>)
 target_link_libraries(test_prelude PRIVATE GTest::gtest)
 
+# Every test inherits this from ctest, so that none touches the user's cache.
+file(CONFIGURE OUTPUT environment.cmake CONTENT "set(ENV{HEDDLE_CACHE_DIR} \"@CMAKE_CURRENT_BINARY_DIR@/cache\")\n" @ONLY)
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+
 # One test program for each folder, from every source file in it.
 function(heddle_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -39,7 +39,7 @@ class FlagReader {
   }
 
   /// Takes a word, and its value if that is separate, if it is one of the flags.
-  bool take(const std::string& word) { return take_for_clang(word) || take_for_heddle(word); }
+  bool take(const std::string& word) { return take_for_clang(word) || take_for_heddle(word) || take_for_make(word); }
 
  private:
   /// The value of `flag`, which `word` starts with.
@@ -88,7 +88,24 @@ class FlagReader {
     } else if (word.starts_with("-x")) {
       common_.language = language_named(value(word, "-x", true));
     } else if (word.starts_with("-j")) {
-      parse_number("-j", value(word, "-j", true));
+      common_.compile.jobs = parse_number("-j", value(word, "-j", true));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool take_for_make(const std::string& word) {
+    DependencyOptions& options = common_.dependencies;
+    if (word == "-MD" || word == "-MMD") {
+      options.is_wanted = true;
+      options.lists_system_files = word == "-MD";
+    } else if (word == "-MP") {
+      options.has_phony_rules = true;
+    } else if (word.starts_with("-MF")) {
+      options.path = value(word, "-MF");
+    } else if (word.starts_with("-MT")) {
+      options.targets.push_back(value(word, "-MT"));
     } else {
       return false;
     }

@@ -24,6 +24,6 @@ inline constexpr std::string_view clang_style_help = R"(Flags as in Clang, joine
   -w, -W*                     Silence or choose warnings
   -g, -lineinfo               Put source lines in the output; the code stays the same
   -Xptxas FLAG[,FLAG...]      Pass flags to ptxas
-  -j N                        Accepted; the output never depends on it)";
+  -j N                        Use at most N threads (default: all cores); the output never depends on it)";
 
 }  // namespace heddle

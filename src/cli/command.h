@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "cli/dependency_file.h"
 #include "driver/driver.h"
 #include "driver/ptxas.h"
 
@@ -29,6 +30,7 @@ struct CommonOptions {
   CompileOptions compile;
   std::optional<Language> language;
   PtxasOptions ptxas;
+  DependencyOptions dependencies;  ///< Only `compile` acts on these.
 };
 
 class Command {

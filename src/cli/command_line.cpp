@@ -17,6 +17,7 @@ std::vector<Option> common_options(CommonOptions& common, std::string& max_regis
   return {
       {"--max-registers", &max_registers, "N", "The most registers for a thread; on AMD, vector registers"},
       {"--ptxas", &common.ptxas.path, "PATH", "The assembler (default: on PATH, or in the CUDA toolkit)"},
+      {"--check-all", &common.compile.clang.checks_all, "", "Also parse the included functions that no kernel reaches"},
       {"--disable-pass", &passes.disabled, "PASS", "Leave out a pass"},
       {"--dump-after", &passes.dump_after, "PASS", "Print the IR after a pass, after `read`, or after `all`"},
       {"--time-passes", &passes.time, "", "Print the time that each pass takes"},
@@ -91,6 +92,7 @@ bool parse_options(Command& command, std::span<const std::string> words, CommonO
   std::ranges::reverse(rest);
   try {
     app.parse(rest);
+    common.compile.clang.store = Store::from_environment();
     if (!max_registers.empty()) common.compile.max_registers = parse_register_limit(max_registers);
     return true;
   } catch (const CLI::CallForHelp&) {

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "driver/amd.h"
+#include "driver/cache.h"
 #include "driver/files.h"
 #include "ir/print.h"
 #include "support/error.h"
@@ -28,7 +29,12 @@ class CompileCommand : public Command {
     return "Compile kernels to PTX, a cubin or an AMD code object";
   }
   [[nodiscard]] std::string_view details() const override {
-    return "Examples:\n  heddle compile kernel.cl -DWIDTH=16 --target sm_90 -o kernel.ptx\n"
+    return "Dependency files, for make and Ninja:\n"
+           "  -MD, -MMD                   Write one beside the output; -MMD leaves out system headers\n"
+           "  -MF FILE, -MT TARGET        Its name; the target of its rule\n"
+           "  -MP                         Add an empty rule for each header\n\n"
+           "Results are cached in ~/.cache/heddle, unless HEDDLE_CACHE=off.\n\n"
+           "Examples:\n  heddle compile kernel.cl -DWIDTH=16 --target sm_90 -o kernel.ptx\n"
            "  heddle compile kernel.cl --target gfx1100 -o kernel.hsaco";
   }
 
@@ -51,22 +57,40 @@ class CompileCommand : public Command {
     if (inputs_.size() > 1 && !output_.empty() && output_ != "-") {
       throw UsageError("-o takes only one input, since Heddle does not link modules");
     }
+    check_dependency_options(common.dependencies, output);
     CompileOptions options = common.compile;
     options.kernels = kernels_;
     options.target = target_;
 
     // Nothing is written unless everything compiles.
-    std::vector<std::string> results;
+    std::vector<std::pair<std::string, std::string>> files;
     for (const std::string& input : inputs_) {
-      const Source source = load_source(input, common.language);
-      module_ = compile_to_ir(source, options);
-      results.push_back(output == Output::ir ? print(module_) : emit(output, source, *chip, options, common.ptxas));
+      FileLog log;
+      options.clang.files = common.dependencies.is_wanted ? &log : nullptr;
+      std::string result = compile(output, load_source(input, common.language), chip, options, common.ptxas);
+      const std::string path = destination(input, output);
+      if (const DependencyOptions& wanted = common.dependencies; wanted.is_wanted) {
+        files.emplace_back(
+            wanted.path.empty() ? std::filesystem::path(path).replace_extension(".d").string() : wanted.path,
+            dependency_rule(wanted, path, input, log.files_read(wanted.lists_system_files)));
+      }
+      files.emplace_back(path, std::move(result));
     }
-    for (size_t index = 0; index < inputs_.size(); ++index)
-      write_file(destination(inputs_[index], output), results[index]);
+    for (const auto& [path, contents] : files) write_file(path, contents);
   }
 
  private:
+  void check_dependency_options(const DependencyOptions& options, Output output) const {
+    if (!options.is_wanted) {
+      if (options.path.empty() && options.targets.empty() && !options.has_phony_rules) return;
+      throw UsageError("-MF, -MT and -MP need -MD or -MMD");
+    }
+    if (inputs_.size() > 1 && (!options.path.empty() || !options.targets.empty()))
+      throw UsageError("-MF and -MT take only one input");
+    if (destination(inputs_[0], output) == "-" && (options.path.empty() || options.targets.empty()))
+      throw UsageError("a dependency file needs the output's name; give -o a file, or both -MF and -MT");
+  }
+
   [[nodiscard]] Output output_kind(const Chip* chip) const {
     if (emit_ == "ir") return Output::ir;
     if (chip == nullptr) throw UsageError("--target is required; `heddle targets` lists them");
@@ -81,12 +105,20 @@ class CompileCommand : public Command {
                                  chip->is_amd() ? "hsaco" : "ptx, cubin", emit_));
   }
 
-  std::string emit(Output output, const Source& source, const Chip& chip, const CompileOptions& options,
-                   const PtxasOptions& ptxas) {
+  std::string compile(Output output, const Source& source, const Chip* chip, const CompileOptions& options,
+                      const PtxasOptions& ptxas) {
+    const Output own = output == Output::cubin ? Output::ptx : output;
+    std::string code = compile_cached(source, options, bytes_of(own), [&](const CompileOptions& given) {
+      module_ = compile_to_ir(source, given);
+      return own == Output::ir ? print(module_) : emit(own, *chip, given);
+    });
+    return output == Output::cubin ? compile_to_cubin(code, source.path, *chip, ptxas) : std::move(code);
+  }
+
+  std::string emit(Output output, const Chip& chip, const CompileOptions& options) {
     if (output == Output::code_object) return compile_to_code_object(std::move(module_), chip, options);
     if (output == Output::amd_assembly) return compile_to_assembly(std::move(module_), chip, options);
-    std::string ptx = compile_to_ptx(module_, chip, options);
-    return output == Output::cubin ? compile_to_cubin(ptx, source.path, chip, ptxas) : std::move(ptx);
+    return compile_to_ptx(module_, chip, options);
   }
 
   [[nodiscard]] std::string destination(const std::string& input, Output output) const {

@@ -12,7 +12,8 @@ amdgpu::MachineModule generate(Module module, const Chip& chip, const CompileOpt
   const amdgpu::Options settings = {.max_registers = options.max_registers,
                                     .optimises = options.level > 0,
                                     .verifies = options.passes.verify,
-                                    .has_lines = options.line_info};
+                                    .has_lines = options.line_info,
+                                    .jobs = options.jobs};
   return timed(options, "generate", [&] { return amdgpu::generate_code(std::move(module), chip, settings); });
 }
 
@@ -20,7 +21,7 @@ template <typename Writer>
 std::string compile_with(Module module, const Chip& chip, const CompileOptions& options, const Writer& write) {
   amdgpu::MachineModule machine = generate(std::move(module), chip, options);
   return timed(options, "emit", [&] {
-    amdgpu::finish_code(machine, chip, options.level > 0);
+    amdgpu::finish_code(machine, chip, options.level > 0, options.jobs);
     return write(machine, chip);
   });
 }

@@ -29,7 +29,7 @@ std::string cuda_architecture(const std::string& target) {
 Module read_language(const Source& source, const CompileOptions& options) {
   switch (source.language) {
     case Language::opencl:
-      return read_opencl(source.contents, source.path, options.clang_flags, options.has_global_offsets);
+      return read_opencl(source.contents, source.path, options.clang_flags, options.has_global_offsets, options.clang);
     case Language::cuda:
     case Language::nvrtc:
       return read_cuda(source.contents, source.path,
@@ -37,11 +37,13 @@ Module read_language(const Source& source, const CompileOptions& options) {
                         .architecture = cuda_architecture(options.target),
                         .toolkit = find_toolkit(),
                         .libdevice = find_libdevice(),
-                        .is_nvrtc = source.language == Language::nvrtc});
+                        .is_nvrtc = source.language == Language::nvrtc,
+                        .setting = options.clang});
     case Language::llvm:
-      return read_llvm(
-          source.contents,
-          {.path = source.path, .libdevice = find_libdevice(), .architecture = cuda_architecture(options.target)});
+      return read_llvm(source.contents, {.path = source.path,
+                                         .libdevice = find_libdevice(),
+                                         .architecture = cuda_architecture(options.target),
+                                         .files = options.clang.files});
     case Language::ptx: return read_ptx(source.contents, source.path);
     case Language::ir: return parse_ir(source.contents, source.path);
   }
@@ -107,7 +109,7 @@ Module read_module(const Source& source, const CompileOptions& options) {
 
 void optimise(Module& module, const CompileOptions& options) {
   PassMonitor monitor(options.passes);
-  PipelineOptions pipeline = {.level = options.level, .disabled = options.passes.disabled};
+  PipelineOptions pipeline = {.level = options.level, .disabled = options.passes.disabled, .jobs = options.jobs};
   if (monitor.watches_passes()) {
     pipeline.after_pass = [&](std::string_view pass, const Module& whole, const Function& function, double seconds) {
       monitor.after_pass(pass, whole, function, seconds);
@@ -126,13 +128,14 @@ Module compile_to_ir(const Source& source, const CompileOptions& options) {
 
 std::string compile_to_ptx(const Module& module, const Chip& chip, const CompileOptions& options) {
   if (chip.is_amd()) throw UsageError(fmt::format("{} does not run PTX", chip.name));
-  return timed(options, "emit", [&] { return emit_ptx(module, chip, {.line_info = options.line_info}); });
+  return timed(options, "emit",
+               [&] { return emit_ptx(module, chip, {.line_info = options.line_info, .jobs = options.jobs}); });
 }
 
 Module through_ptx(const Module& module, const Chip& chip, CompileOptions options) {
   options.line_info = true;
   const Source ptx{fmt::format("<{} PTX>", chip.name), compile_to_ptx(module, chip, options), Language::ptx};
-  return compile_to_ir(ptx, {.level = 0});
+  return compile_to_ir(ptx, {.level = 0, .jobs = options.jobs});
 }
 
 }  // namespace heddle

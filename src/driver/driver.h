@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "driver/source.h"
+#include "frontend/clang/setting.h"
 #include "ir/module.h"
 #include "machine/chip.h"
 
@@ -29,6 +30,8 @@ struct CompileOptions {
   bool has_global_offsets = false;
   /// The name of the chip that the code is for, if that is known. CUDA's `__CUDA_ARCH__` follows it.
   std::string target;
+  unsigned jobs = 0;  ///< The most threads, or 0 for one on each core. The output never depends on it.
+  ClangSetting clang;
 };
 
 /// Whether any of the globs matches the name, or there are none.

@@ -11,6 +11,7 @@
 #include "backend/amdgpu/passes.h"
 #include "backend/amdgpu/shape.h"
 #include "support/error.h"
+#include "support/parallel.h"
 #include "transform/call_graph.h"
 
 namespace heddle::amdgpu {
@@ -66,24 +67,29 @@ class Generator {
     }
     find_calls();
     pass_launch_values(module_, order_);
-    for (const FunctionId id : order_) shape_control_flow(module_, module_.functions[id]);
+    in_parallel(order_, [&](FunctionId id) { shape_control_flow(module_, module_.functions[id]); });
     find_limits();
 
     result_.functions.resize(module_.functions.size());
+    std::vector<FunctionId> alone;
     std::vector<FunctionId> connected;
-    for (const FunctionId id : order_) {
-      if (module_.functions[id].signature.is_kernel && direct_callees_[id].empty()) {
-        compile(id, false);
-      } else {
-        connected.push_back(id);
-      }
-    }
+    for (const FunctionId id : order_)
+      (module_.functions[id].signature.is_kernel && direct_callees_[id].empty() ? alone : connected).push_back(id);
+    in_parallel(alone, [&](FunctionId id) { compile(id, false); });
     // They all keep clear of the same registers for spilled scalars, so one that needs more starts them over.
     while (!std::ranges::all_of(connected, [&](FunctionId id) { return compile(id, true); })) {
     }
   }
 
  private:
+  /// `work` may change only what belongs to its function.
+  void in_parallel(const std::vector<FunctionId>& ids, const auto& work) const {
+    std::vector<size_t> sizes;
+    sizes.reserve(ids.size());
+    for (const FunctionId id : ids) sizes.push_back(module_.functions[id].value_count());
+    run_in_parallel(options_.jobs, sizes, [&](size_t index) { work(ids[index]); });
+  }
+
   [[noreturn]] void refuse(FunctionId id, std::string_view problem) const {
     const Signature& signature = module_.functions[id].signature;
     throw InputError(module_.position(signature.location), fmt::format("'{}' {}", signature.name, problem));

@@ -15,6 +15,7 @@ struct Options {
   bool optimises = true;
   bool verifies = false;   ///< Checks the machine IR after every pass, and replays register allocation.
   bool has_lines = false;  ///< Keeps the source lines, for the assembly text.
+  unsigned jobs = 0;       ///< As for `run_in_parallel`.
 };
 
 /// The code has its registers, and only `p_address`, `p_call` and `p_return` of the pseudo-instructions. It still lacks

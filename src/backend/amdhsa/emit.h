@@ -9,7 +9,7 @@
 namespace heddle::amdgpu {
 
 /// Adds the waits and the fixes for hazards. If `optimises`, also picks short encodings, pairs and scheduling hints.
-void finish_code(MachineModule& module, const Chip& chip, bool optimises);
+void finish_code(MachineModule& module, const Chip& chip, bool optimises, unsigned jobs = 0);
 
 // These take finished code, and mark its far branches and calls. They throw `InputError` for an initial value that a
 // code object cannot hold.

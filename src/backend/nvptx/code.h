@@ -19,7 +19,7 @@ namespace heddle::nvptx {
 struct Unit {
   const Module& module;
   const Chip& chip;
-  Symbols symbols;
+  const Symbols& symbols;
   PtxVersion version;                                             ///< The lowest that allows all that has been written.
   IdVector<OpaqueId, uint8_t> is_checked{module.opaques.size()};  ///< Against the chip.
 

@@ -11,6 +11,7 @@
 #include "backend/nvptx/footprint.h"
 #include "backend/nvptx/variables.h"
 #include "ir/line_directives.h"
+#include "support/parallel.h"
 
 namespace heddle {
 namespace nvptx {
@@ -77,20 +78,30 @@ void declare_functions(Unit& unit, Text& text) {
 
 void write_functions(Unit& unit, Text& text, const PtxOptions& options) {
   const auto& functions = unit.module.functions;
-  for (const FunctionId id : functions.ids()) {
-    if (functions[id].signature.linkage == Linkage::imported) continue;
-    text << '\n';
-    write_header(unit, text, id, true);
-    text << '\n';
-    write_body(unit, text, functions[id], options);
-  }
+  std::vector<size_t> sizes;
+  for (const Function& function : functions) sizes.push_back(function.value_count());
+  std::vector<Text> texts(functions.size());
+  std::vector<PtxVersion> versions(functions.size(), unit.version);
+  run_in_parallel(options.jobs, sizes, [&](size_t index) {
+    const FunctionId id(index);
+    if (functions[id].signature.linkage == Linkage::imported) return;
+    Unit own = unit;
+    texts[index] << '\n';
+    write_header(own, texts[index], id, true);
+    texts[index] << '\n';
+    write_body(own, texts[index], functions[id], options);
+    versions[index] = own.version;
+  });
+  for (const PtxVersion version : versions) unit.require(version);
+  for (Text& each : texts) text << std::move(each).take();
 }
 
 }  // namespace
 }  // namespace nvptx
 
 std::string emit_ptx(const Module& module, const Chip& chip, const PtxOptions& options) {
-  nvptx::Unit unit = {.module = module, .chip = chip, .symbols = nvptx::Symbols(module), .version = chip.ptx_version};
+  const nvptx::Symbols symbols(module);
+  nvptx::Unit unit = {.module = module, .chip = chip, .symbols = symbols, .version = chip.ptx_version};
   const bool has_launch_variable = std::ranges::any_of(module.functions, nvptx::reads_launch_variable);
   nvptx::check_memory_limits(unit, has_launch_variable);
 

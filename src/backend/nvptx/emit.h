@@ -10,6 +10,7 @@ namespace heddle {
 
 struct PtxOptions {
   bool line_info = false;  ///< Write `.file` and `.loc`, which never change the code.
+  unsigned jobs = 0;       ///< As for `run_in_parallel`.
 };
 
 /// The PTX for a legal module (see transform/pipeline.h), in the lowest version that the chip and the code need.

@@ -8,9 +8,8 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/TargetParser/Host.h>
 
-#include <cstdio>
-
 #include "frontend/clang/generate.h"
+#include "frontend/clang/prelude.h"
 #include "frontend/llvm/import.h"
 #include "support/error.h"
 
@@ -66,7 +65,8 @@ void add_search_path(Words& words, const CudaOptions& options) {
   for (const std::string& folder : folders) words.insert(words.end(), {"-internal-isystem", folder});
 }
 
-Words command_line(const CudaOptions& options, const CudaFlags& flags) {
+/// Those that come before the user's, and that the prelude is made with.
+Words own_arguments(const CudaOptions& options, const CudaFlags& flags) {
   Words words = {
       "-triple", "nvptx64-nvidia-cuda", "-aux-triple", llvm::sys::getProcessTriple(), "-x", "cuda", "-std=c++17",
       "-fcuda-is-device", "-fcuda-allow-variadic-functions", "-fno-threadsafe-statics",
@@ -78,14 +78,12 @@ Words command_line(const CudaOptions& options, const CudaFlags& flags) {
       "-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw", "-include",
       options.is_nvrtc ? "heddle_nvrtc.cuh" : "heddle_cuda.cuh"};
   if (!options.is_nvrtc) words.insert(words.end(), {"-fgnuc-version=4.2.1", "-fcxx-exceptions", "-fexceptions"});
-  if (flags.defaults_to_device) words.insert(words.end(), {"-include", "heddle_default_device.cuh"});
   if (flags.is_fast) {
     words.insert(words.end(),
                  {"-fgpu-approx-transcendentals", "-fapprox-func", "-fdenormal-fp-math-f32=preserve-sign"});
   }
   add_architecture(words, options.architecture);
   add_search_path(words, options);
-  llvm::append_range(words, flags.for_clang);
   return words;
 }
 
@@ -172,24 +170,31 @@ Module read_cuda(std::string_view source, const std::string& path, const CudaOpt
   }
   const CudaFlags flags(options.flags);
   const std::vector<OpenclHeader> headers = headers_for(options);
-  const ClangJob job{.source = source,
-                     .name = path,
-                     .arguments = command_line(options, flags),
-                     .headers = headers,
-                     // With the host's headers, most of the time goes on what cannot be skipped.
-                     .skips_bodies = options.is_nvrtc,
-                     .defaults_to_device = flags.defaults_to_device};
+  const ClangSetting& setting = options.setting;
+  ClangJob job{.source = source,
+               .name = path,
+               .arguments = own_arguments(options, flags),
+               .headers = headers,
+               .defaults_to_device = flags.defaults_to_device,
+               .files = setting.files};
+  job.prelude = find_prelude(job, flags.for_clang, setting);
+  if (flags.defaults_to_device) job.arguments.insert(job.arguments.end(), {"-include", "heddle_default_device.cuh"});
+  llvm::append_range(job.arguments, flags.for_clang);
+  // With the host's headers, most of the time goes on what cannot be skipped.
+  job.skips_bodies = options.is_nvrtc && !setting.checks_all && (!job.prelude || includes_files(source));
   llvm::LLVMContext context;
   std::string warnings;
   const std::unique_ptr<llvm::Module> module = generate_ir(job, context, warnings);
-  std::fputs(warnings.c_str(), stderr);
+  setting.warn(warnings);
 
   relax_atomics(*module);
   define_index_objects(*module);
   apply_annotations(*module);
   if (flags.is_fast) module->addModuleFlag(llvm::Module::Override, "nvvm-reflect-prec-sqrt", 0U);
   if (flags.restricts) restrict_parameters(*module);
-  return import_llvm(*module, {.path = path, .libdevice = options.libdevice, .architecture = options.architecture});
+  return import_llvm(
+      *module,
+      {.path = path, .libdevice = options.libdevice, .architecture = options.architecture, .files = setting.files});
 }
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/clang/setting.h"
 #include "ir/module.h"
 
 namespace heddle {
@@ -15,9 +16,10 @@ struct CudaOptions {
   std::string toolkit;       ///< Its folder. Empty if there is none, which only NVRTC's dialect can do without.
   std::string libdevice;     ///< Its file, or empty.
   bool is_nvrtc = false;
+  ClangSetting setting;
 };
 
-/// Compiles the device code of CUDA C++. Warnings go to standard error. Throws `InputError` for errors in the source,
+/// Compiles the device code of CUDA C++. Throws `InputError` for errors in the source,
 /// and `UsageError` for a bad flag or a missing toolkit.
 Module read_cuda(std::string_view source, const std::string& path, const CudaOptions& options);
 

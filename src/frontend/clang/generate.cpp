@@ -11,8 +11,10 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/PreprocessorOptions.h>
-#include <llvm/Support/VirtualFileSystem.h>
+#include <clang/Sema/Sema.h>
+#include <clang/Serialization/ASTWriter.h>
 
+#include "frontend/clang/logged_files.h"
 #include "frontend/clang/mentions.h"
 #include "support/error.h"
 
@@ -167,6 +169,81 @@ bool uses_skipped_body(const llvm::Module& module, clang::CodeGenerator& generat
   });
 }
 
+/// Adds to the log what only the preprocessor knows.
+class LogKeeper : public clang::PPCallbacks {
+ public:
+  LogKeeper(const clang::SourceManager& sources, FileLog& log) : sources_(&sources), log_(&log) {}
+
+  static void attach(clang::CompilerInstance& compiler, FileLog* log) {
+    if (log != nullptr)
+      compiler.getPreprocessor().addPPCallbacks(std::make_unique<LogKeeper>(compiler.getSourceManager(), *log));
+  }
+
+  void FileChanged(clang::SourceLocation place, FileChangeReason reason, clang::SrcMgr::CharacteristicKind kind,
+                   clang::FileID /*previous*/) override {
+    // A file has just been read when it is first entered.
+    if (reason == EnterFile && clang::SrcMgr::isSystem(kind) && !log_->entries.empty() &&
+        log_->entries.back().path == sources_->getFilename(place)) {
+      log_->entries.back().is_system = true;
+    }
+  }
+
+  void MacroExpands(const clang::Token& name, const clang::MacroDefinition& macro, clang::SourceRange /*range*/,
+                    const clang::MacroArgs* /*arguments*/) override {
+    log_->reads_clock |=
+        macro.getMacroInfo()->isBuiltinMacro() &&
+        llvm::is_contained({"__DATE__", "__TIME__", "__TIMESTAMP__"}, name.getIdentifierInfo()->getName());
+  }
+
+ private:
+  const clang::SourceManager* sources_;
+  FileLog* log_;
+};
+
+class PreludeWriter : public clang::PCHGenerator {
+ public:
+  PreludeWriter(clang::CompilerInstance& compiler, std::shared_ptr<clang::PCHBuffer> buffer)
+      : PCHGenerator(compiler.getPreprocessor(), compiler.getModuleCache(), "", "", std::move(buffer),
+                     compiler.getCodeGenOpts(), {}),
+        compiler_(&compiler) {}
+
+  void HandleTranslationUnit(clang::ASTContext& context) override {
+    // Each compilation would load all these functions, to look for errors that the toolkit's headers do not have.
+    compiler_->getSema().DeclsToCheckForDeferredDiags.clear();
+    PCHGenerator::HandleTranslationUnit(context);
+  }
+
+ private:
+  clang::CompilerInstance* compiler_;
+};
+
+class Precompile : public clang::ASTFrontendAction {
+ public:
+  explicit Precompile(FileLog* log) : log_(log) {}
+
+  Precompiled result;
+
+ protected:
+  clang::TranslationUnitKind getTranslationUnitKind() override { return clang::TU_Prefix; }
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                        llvm::StringRef /*file*/) override {
+    LogKeeper::attach(compiler, log_);
+    return std::make_unique<PreludeWriter>(compiler, buffer_);
+  }
+
+  void EndSourceFileAction() override {
+    if (buffer_->IsComplete) result.bytes.assign(buffer_->Data.data(), buffer_->Data.size());
+    result.identifiers = " ";
+    for (const auto& entry : getCompilerInstance().getPreprocessor().getIdentifierTable())
+      result.identifiers.append(entry.getKey()).push_back(' ');
+  }
+
+ private:
+  FileLog* log_;
+  std::shared_ptr<clang::PCHBuffer> buffer_ = std::make_shared<clang::PCHBuffer>();
+};
+
 class GenerateIr : public clang::ASTFrontendAction {
  public:
   GenerateIr(llvm::LLVMContext& context, const ClangJob& job, const WantedBodies& wanted)
@@ -180,6 +257,7 @@ class GenerateIr : public clang::ASTFrontendAction {
                                                         llvm::StringRef file) override {
     std::unique_ptr<clang::CodeGenerator> generator = clang::CreateLLVMCodeGen(compiler, file, *context_);
     generator_ = generator.get();
+    LogKeeper::attach(compiler, job_->files);
     compiler.getFrontendOpts().SkipFunctionBodies = wanted_->has_value();
     if (!compiler.getLangOpts().CUDA) {
       return std::make_unique<ReachableCode>(std::move(generator), *wanted_, job_->keeps_all, lacks_body);
@@ -225,18 +303,29 @@ std::shared_ptr<clang::CompilerInvocation> parse_flags(const std::vector<std::st
   return invocation;
 }
 
+constexpr const char* prelude_path = "/<prelude>";
+
 /// The disk, with the headers in a folder of their own on top of it.
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_with(std::span<const OpenclHeader> headers) {
-  if (headers.empty()) return llvm::vfs::getRealFileSystem();
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_for(const ClangJob& job) {
+  auto disk = job.files != nullptr ? logged_disk(*job.files) : llvm::vfs::getRealFileSystem();
+  if (job.headers.empty()) return disk;
   auto in_memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  if (job.prelude) in_memory->addFile(prelude_path, 0, llvm::MemoryBuffer::getMemBuffer(job.prelude->bytes));
   // Of two with one name, the first stays.
-  for (const OpenclHeader& header : headers) {
+  for (const OpenclHeader& header : job.headers) {
     const std::string path = header.name.starts_with('/') ? header.name : header_folder + ("/" + header.name);
     in_memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(header.contents));
   }
-  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(disk);
   files->pushOverlay(in_memory);
   return files;
+}
+
+void use_prelude(const Prelude& prelude, clang::PreprocessorOptions& options) {
+  options.ImplicitPCHInclude = prelude_path;
+  // Its files have been checked by their contents, and its flags by their effect. Clang would ask for more.
+  options.DisablePCHOrModuleValidation = clang::DisableValidationForModuleKind::All;
+  if (prelude.has_all_macros) options.Macros.clear();
 }
 
 /// Returns the diagnostics.
@@ -248,7 +337,7 @@ std::string run_clang(clang::FrontendAction& action, const ClangJob& job, const 
   compiler.getCodeGenOpts().MainFileName = job.name;
   compiler.getPreprocessorOpts().addRemappedFile(job.name,
                                                  llvm::MemoryBuffer::getMemBufferCopy(job.source, job.name).release());
-  compiler.createVirtualFileSystem(files_with(job.headers));
+  compiler.createVirtualFileSystem(files_for(job));
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
@@ -262,6 +351,8 @@ std::unique_ptr<llvm::Module> generate_ir(const ClangJob& job, llvm::LLVMContext
   const std::shared_ptr<clang::CompilerInvocation> flags = parse_flags(job.arguments);
   FindMentions mentions;
   if (job.skips_bodies) run_clang(mentions, job, *flags);
+  // Only now, as the preprocessor on its own cannot read a prelude.
+  if (job.prelude) use_prelude(*job.prelude, flags->getPreprocessorOpts());
   for (WantedBodies wanted = std::move(mentions.names);; wanted.reset()) {
     GenerateIr action(context, job, wanted);
     const std::string messages = run_clang(action, job, *flags);
@@ -270,6 +361,15 @@ std::unique_ptr<llvm::Module> generate_ir(const ClangJob& job, llvm::LLVMContext
     log += messages;
     return std::move(action.module);
   }
+}
+
+std::optional<Precompiled> precompile(const ClangJob& job) {
+  const std::shared_ptr<clang::CompilerInvocation> flags = parse_flags(job.arguments);
+  flags->getLangOpts().CompilingPCH = 1;
+  flags->getLangOpts().PCHInstantiateTemplates = 1;
+  Precompile action(job.files);
+  if (!run_clang(action, job, *flags).empty() || action.result.bytes.empty()) return {};
+  return std::move(action.result);
 }
 
 }  // namespace heddle

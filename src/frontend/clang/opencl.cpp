@@ -3,8 +3,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include <cstdio>
-
 #include "frontend/clang/generate.h"
 #include "frontend/clang/objects.h"
 #include "frontend/llvm/import.h"
@@ -38,16 +36,17 @@ std::vector<std::string> command_line(const std::vector<std::string>& flags) {
 }  // namespace
 
 Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags,
-                   bool has_global_offsets) {
+                   bool has_global_offsets, const ClangSetting& setting) {
   // Clang would take "-" to mean that it has to read standard input itself.
   const ClangJob job{.source = source,
                      .name = path == "-" ? "<stdin>" : path,
                      .arguments = command_line(clang_flags),
-                     .skips_bodies = source.find("#include") != std::string_view::npos};
+                     .skips_bodies = !setting.checks_all && includes_files(source),
+                     .files = setting.files};
   llvm::LLVMContext context;
   std::string warnings;
   const std::unique_ptr<llvm::Module> module = generate_ir(job, context, warnings);
-  std::fputs(warnings.c_str(), stderr);
+  setting.warn(warnings);
   return import_llvm(*module, {.path = job.name, .exports_variables = false, .has_global_offsets = has_global_offsets});
 }
 

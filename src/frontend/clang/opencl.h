@@ -4,14 +4,15 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/clang/setting.h"
 #include "ir/module.h"
 
 namespace heddle {
 
 /// Compiles OpenCL C. `clang_flags` are `-D`, `-U`, `-I`, `-include`, `-std`, `-cl-*` and `-w`, joined or separate.
-/// Warnings go to standard error. Throws `InputError` for errors in the source and `UsageError` for a bad flag.
+/// Throws `InputError` for errors in the source and `UsageError` for a bad flag.
 Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags,
-                   bool has_global_offsets = false);
+                   bool has_global_offsets = false, const ClangSetting& setting = {});
 
 /// The extensions of the language, in the form of `CL_DEVICE_EXTENSIONS`.
 inline constexpr std::string_view opencl_extensions =

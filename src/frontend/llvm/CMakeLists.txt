@@ -12,7 +12,7 @@ function(heddle_ask_llvm_config result)
 endfunction()
 
 heddle_ask_llvm_config(include_dir --includedir)
-heddle_ask_llvm_config(archives --link-static --libfiles asmparser bitreader irreader)
+heddle_ask_llvm_config(archives --link-static --libfiles asmparser bitreader)
 
 # The corrections to libclc become a string in a header. It is made while configuring, so that clang-tidy finds it too.
 heddle_ask_llvm_config(program_dir --bindir)
@@ -33,5 +33,17 @@ heddle_library(frontend_llvm heddle_frontend_ptx heddle_transform)
 heddle_use_prelude(heddle_frontend_llvm llvm_prelude)
 target_include_directories(heddle_frontend_llvm SYSTEM PRIVATE ${include_dir})
 set_source_files_properties(corrections.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_compile_definitions(heddle_frontend_llvm PRIVATE HEDDLE_LIBCLC="${HEDDLE_LIBCLC}")
 target_link_libraries(heddle_frontend_llvm PRIVATE ${archives} ${HEDDLE_ZLIB} ${HEDDLE_ZSTD})
+
+# libclc is built in, as the shards that libclc.h describes.
+heddle_ask_llvm_config(splitter_archives --link-static --libfiles bitreader bitwriter transformutils)
+add_executable(split_libclc split_libclc/main.cpp)
+heddle_use_prelude(split_libclc llvm_prelude)
+target_include_directories(split_libclc SYSTEM PRIVATE ${include_dir})
+target_include_directories(split_libclc PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(split_libclc PRIVATE fmt::fmt ${splitter_archives} ${HEDDLE_ZLIB} ${HEDDLE_ZSTD})
+set_target_properties(split_libclc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(shards ${CMAKE_CURRENT_BINARY_DIR}/generated/libclc.shards)
+add_custom_command(OUTPUT ${shards} COMMAND split_libclc ${HEDDLE_LIBCLC} ${shards} DEPENDS split_libclc ${HEDDLE_LIBCLC})
+set_source_files_properties(libclc.cpp PROPERTIES COMPILE_OPTIONS -I${CMAKE_CURRENT_BINARY_DIR}/generated
+                                                  OBJECT_DEPENDS ${shards})

@@ -13,6 +13,8 @@ class Module;
 
 namespace heddle {
 
+struct FileLog;
+
 struct ImportOptions {
   std::string path;
   /// Where each instruction is in the text, which stands in for debug information where there is none.
@@ -25,6 +27,7 @@ struct ImportOptions {
   std::string libdevice;
   /// The NVIDIA chip that `__nvvm_reflect` tells of, in a function that names none.
   std::string architecture;
+  FileLog* files = nullptr;  ///< If set, it is told when libdevice is read.
 };
 
 /// For an error that the lack of the toolkit causes.

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <llvm/AsmParser/AsmParserContext.h>
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Intrinsics.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 #include "frontend/llvm/amdgcn.h"
 #include "frontend/llvm/corrections.h"
@@ -14,6 +14,7 @@
 #include "frontend/llvm/refusal.h"
 #include "frontend/ptx/inline.h"
 #include "support/error.h"
+#include "support/file_log.h"
 
 namespace heddle {
 namespace importer {
@@ -40,11 +41,15 @@ bool is_written_by_host(const llvm::GlobalVariable& global) {
 bool is_in_runtime(llvm::StringRef name) { return name == "__assertfail" || name == "malloc" || name == "free"; }
 
 /// Its functions' bodies are read only when they are needed.
-std::unique_ptr<llvm::Module> open_library(std::string_view name, const std::string& path, llvm::LLVMContext& context) {
-  llvm::SMDiagnostic error;
-  std::unique_ptr<llvm::Module> library = llvm::getLazyIRFileModule(path, error, context);
-  if (!library) throw UsageError(fmt::format("cannot read {} from {}: {}", name, path, error.getMessage().str()));
-  return library;
+std::unique_ptr<llvm::Module> open_libdevice(const ImportOptions& options, llvm::LLVMContext& context) {
+  const auto require = [&](auto result) {
+    if (result) return std::move(*result);
+    throw UsageError(
+        fmt::format("cannot read libdevice from {}: {}", options.libdevice, llvm::toString(result.takeError())));
+  };
+  auto file = require(llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(options.libdevice)));
+  if (options.files != nullptr) options.files->add_contents(options.libdevice, file->getBuffer(), true);
+  return require(llvm::getOwningLazyBitcodeModule(std::move(file), context));
 }
 
 void write_bits(Variable& variable, uint64_t position, const llvm::APInt& bits) {
@@ -126,7 +131,9 @@ void ModuleImporter::import_body(const PendingFunction& pending) {
 Callee ModuleImporter::callee(llvm::Function& function) {
   if (const auto found = callees_.find(&function); found != callees_.end()) return found->second;
   Callee result;
-  if (!function.isDeclaration() && !is_linked_launch_function(function)) {
+  if (llvm::Function& original = libclc_.resolve(function); &original != &function) {
+    result = callee(original);
+  } else if (!function.isDeclaration() && !is_linked_launch_function(function)) {
     result = {.definition = &function, .id = add_function(function, Convention::internal)};
   } else if (result.builtin = find_builtin(function.getName()); result.builtin.emit == nullptr) {
     if (function.getName().starts_with("_Z") && function.getParent() == source_) {
@@ -159,7 +166,7 @@ Callee ModuleImporter::library_function(llvm::StringRef mangled_name) {
 
 Callee ModuleImporter::libdevice_function(llvm::StringRef name) {
   if (options_->libdevice.empty()) return {};
-  if (!libdevice_) libdevice_ = open_library("libdevice", options_->libdevice, source_->getContext());
+  if (!libdevice_) libdevice_ = open_libdevice(*options_, source_->getContext());
   llvm::Function* function = libdevice_->getFunction(name);
   return function != nullptr ? callee(*function) : Callee();
 }
@@ -169,8 +176,7 @@ ValueList ModuleImporter::translate(Builder& builder, const InlinePtx& statement
 }
 
 Callee ModuleImporter::libclc_function(llvm::StringRef mangled_name) {
-  if (!library_) library_ = open_library("libclc", HEDDLE_LIBCLC, source_->getContext());
-  llvm::Function* function = library_->getFunction(mangled_name);
+  llvm::Function* function = libclc_.home_of(mangled_name, source_->getContext()).getFunction(mangled_name);
   return function != nullptr ? callee(*function) : Callee();
 }
 
@@ -249,7 +255,8 @@ uint16_t ModuleImporter::file_index(const llvm::DIFile* file) {
   return entry->second;
 }
 
-VariableId ModuleImporter::variable(const llvm::GlobalVariable& global) {
+VariableId ModuleImporter::variable(const llvm::GlobalVariable& named) {
+  const llvm::GlobalVariable& global = libclc_.resolve(named);
   if (const VariableId known = variables_.lookup(&global)) return known;
   const llvm::DataLayout& layout = global.getDataLayout();
   Variable result{.space = space_of_number(global.getAddressSpace())};

@@ -10,6 +10,7 @@
 
 #include "frontend/llvm/builtins.h"
 #include "frontend/llvm/import.h"
+#include "frontend/llvm/libclc.h"
 #include "frontend/llvm/signature.h"
 
 namespace llvm {
@@ -42,7 +43,7 @@ class ModuleImporter {
   Callee callee(llvm::Function& function);
   /// libclc's function of that name, or its correction.
   Callee library_function(llvm::StringRef mangled_name);
-  VariableId variable(const llvm::GlobalVariable& global);
+  VariableId variable(const llvm::GlobalVariable& named);
   /// The function that a pointer to this one points at.
   FunctionId pointed_function(const llvm::Function& function);
   /// What an indirect call is taken to call.
@@ -90,7 +91,7 @@ class ModuleImporter {
 
   llvm::Module* source_;
   const ImportOptions* options_;
-  std::unique_ptr<llvm::Module> library_;
+  Libclc libclc_;
   std::unique_ptr<llvm::Module> corrections_;
   std::unique_ptr<llvm::Module> libdevice_;
   Module module_;
