@@ -10,6 +10,7 @@ namespace {
 
 InstructionKind kind_of(const OpcodeInfo& info) {
   if (info.name.starts_with("s_wait")) return InstructionKind::wait;
+  if (info.name == "s_delay_alu" || info.name == "s_clause") return InstructionKind::hint;
   for (const std::string_view start : {"s_branch", "s_cbranch", "s_call", "s_setpc", "s_swappc"}) {
     if (info.name.starts_with(start)) return InstructionKind::branch;
   }

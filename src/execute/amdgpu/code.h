@@ -11,11 +11,22 @@
 
 namespace heddle::emulator {
 
-enum class InstructionKind : uint8_t { vector, scalar, branch, scalar_memory, global, shared, scratch, wait, other };
+enum class InstructionKind : uint8_t {
+  vector,
+  scalar,
+  branch,
+  scalar_memory,
+  global,
+  shared,
+  scratch,
+  wait,
+  hint,
+  other
+};
 
-inline constexpr std::array<std::string_view, 9> kind_names = {
+inline constexpr std::array<std::string_view, 10> kind_names = {
     "vector ALU", "scalar ALU",     "branches", "scalar memory", "global and flat memory",
-    "LDS",        "scratch memory", "waits",    "others"};
+    "LDS",        "scratch memory", "waits",    "hints",         "others"};
 
 using KindCounts = std::array<uint64_t, kind_names.size()>;
 
