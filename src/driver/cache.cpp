@@ -6,6 +6,7 @@
 
 #include "driver/pass_monitor.h"
 #include "driver/toolkit.h"
+#include "frontend/clang/nvrtc_program.h"
 
 namespace heddle {
 namespace {
@@ -24,11 +25,19 @@ Digest digest_of_list(const std::vector<std::string>& words) {
   return digest;
 }
 
+Digest digest_of_program(const NvrtcProgram* program) {
+  if (program == nullptr) return {};
+  Digest digest;
+  for (const OpenclHeader& header : program->headers) digest = digest.then(header.name).then(header.contents);
+  return digest.then(bytes_of(digest_of_list(program->name_expressions)));
+}
+
 Digest key_of(const Source& source, const CompileOptions& options, std::string_view product) {
   // Taken apart, so that a new option does not compile until it has been thought of here.
-  const auto& [clang_flags, kernels, level, line_info, max_registers, passes, has_global_offsets, target, jobs, clang] =
-      options;
-  const std::array lists = {digest_of_list(clang_flags), digest_of_list(kernels), digest_of_list(passes.disabled)};
+  const auto& [clang_flags, kernels, level, line_info, max_registers, passes, has_global_offsets, target, jobs, clang,
+               nvrtc_program] = options;
+  const std::array lists = {digest_of_list(clang_flags), digest_of_list(kernels), digest_of_list(passes.disabled),
+                            digest_of_program(nvrtc_program)};
   const std::array flags = {line_info, has_global_offsets, clang.checks_all};
   return digest_of_list({source.path, std::string(product), target, find_toolkit(), find_libdevice()})
       .then(source.contents)

@@ -38,7 +38,8 @@ Module read_language(const Source& source, const CompileOptions& options) {
                         .toolkit = find_toolkit(),
                         .libdevice = find_libdevice(),
                         .is_nvrtc = source.language == Language::nvrtc,
-                        .setting = options.clang});
+                        .setting = options.clang,
+                        .program = options.nvrtc_program});
     case Language::llvm:
       return read_llvm(source.contents, {.path = source.path,
                                          .libdevice = find_libdevice(),

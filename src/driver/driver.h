@@ -11,6 +11,8 @@
 
 namespace heddle {
 
+struct NvrtcProgram;
+
 /// The switches that every pass has. Their output goes to standard error.
 struct PassSwitches {
   std::vector<std::string> disabled;
@@ -32,6 +34,8 @@ struct CompileOptions {
   std::string target;
   unsigned jobs = 0;  ///< The most threads, or 0 for one on each core. The output never depends on it.
   ClangSetting clang;
+  /// For a caller of NVRTC: its headers in memory, and its name expressions, which reading answers.
+  NvrtcProgram* nvrtc_program = nullptr;
 };
 
 /// Whether any of the globs matches the name, or there are none.

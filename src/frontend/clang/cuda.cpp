@@ -9,6 +9,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include "frontend/clang/generate.h"
+#include "frontend/clang/nvrtc_program.h"
 #include "frontend/clang/prelude.h"
 #include "frontend/llvm/import.h"
 #include "support/error.h"
@@ -161,6 +162,56 @@ void restrict_parameters(llvm::Module& module) {
   }
 }
 
+/// Gives the aliases for a program's headers. Their namesakes on the search path are for `__has_include`.
+std::vector<std::pair<std::string, std::string>> add_headers(const NvrtcProgram& program,
+                                                             std::vector<OpenclHeader>& headers) {
+  std::vector<std::pair<std::string, std::string>> aliases;
+  for (const auto& [name, contents] : program.headers) {
+    const std::string path = fmt::format("/<program>/{}", aliases.size());
+    headers.push_back({path, fmt::format("#line 1 \"{}\"\n{}", name, contents)});
+    headers.push_back({name, "#error a header in memory must be included by its exact name\n"});
+    aliases.emplace_back(name, path);
+  }
+  return aliases;
+}
+
+/// Name expressions are compiled as the elements of an array after the source, which has this name.
+constexpr std::string_view named_addresses = "__heddle_named_addresses";
+
+std::string with_name_expressions(std::string_view source, const Words& expressions) {
+  if (expressions.empty()) return std::string(source);
+  return fmt::format("{}\n\n#line 1 \"<name expressions>\"\n__device__ const volatile void* {}[] = {{{}({})}};\n",
+                     source, named_addresses, "(const volatile void*)",
+                     fmt::join(expressions, "),\n(const volatile void*)("));
+}
+
+/// Gives the symbols in that array, and removes it.
+Words take_lowered_names(llvm::Module& module, const Words& expressions) {
+  Words names;
+  llvm::GlobalVariable* const addresses = module.getNamedGlobal(named_addresses);
+  for (const std::string& expression : expressions) {
+    llvm::Constant* const address =
+        addresses != nullptr ? addresses->getInitializer()->getAggregateElement(names.size()) : nullptr;
+    auto* const symbol =
+        address != nullptr ? llvm::dyn_cast<llvm::GlobalObject>(address->stripPointerCasts()) : nullptr;
+    const auto* const function = llvm::dyn_cast_or_null<llvm::Function>(symbol);
+    if (symbol == nullptr || symbol->isDeclaration() || (function != nullptr && !function->hasKernelCallingConv())) {
+      throw InputError("<name expressions>",
+                       fmt::format("'{}' is not the address of a kernel or a variable", expression));
+    }
+    if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(symbol)) {
+      variable->setLinkage(llvm::GlobalValue::ExternalLinkage);
+      variable->setExternallyInitialized(true);
+    }
+    names.push_back(symbol->getName().str());
+  }
+  if (addresses != nullptr) {
+    addresses->replaceAllUsesWith(llvm::PoisonValue::get(addresses->getType()));
+    addresses->eraseFromParent();
+  }
+  return names;
+}
+
 }  // namespace
 
 Module read_cuda(std::string_view source, const std::string& path, const CudaOptions& options) {
@@ -169,15 +220,21 @@ Module read_cuda(std::string_view source, const std::string& path, const CudaOpt
                                  path, toolkit_advice));
   }
   const CudaFlags flags(options.flags);
-  const std::vector<OpenclHeader> headers = headers_for(options);
+  NvrtcProgram no_program;
+  NvrtcProgram& program = options.program != nullptr ? *options.program : no_program;
+  const std::string text = with_name_expressions(source, program.name_expressions);
+  std::vector<OpenclHeader> headers = headers_for(options);
   const ClangSetting& setting = options.setting;
-  ClangJob job{.source = source,
+  ClangJob job{.source = text,
                .name = path,
                .arguments = own_arguments(options, flags),
                .headers = headers,
                .defaults_to_device = flags.defaults_to_device,
                .files = setting.files};
   job.prelude = find_prelude(job, flags.for_clang, setting);
+  // Only now, so that programs with different headers share a prelude.
+  job.include_aliases = add_headers(program, headers);
+  job.headers = headers;
   if (flags.defaults_to_device) job.arguments.insert(job.arguments.end(), {"-include", "heddle_default_device.cuh"});
   llvm::append_range(job.arguments, flags.for_clang);
   // With the host's headers, most of the time goes on what cannot be skipped.
@@ -187,6 +244,7 @@ Module read_cuda(std::string_view source, const std::string& path, const CudaOpt
   const std::unique_ptr<llvm::Module> module = generate_ir(job, context, warnings);
   setting.warn(warnings);
 
+  program.lowered_names = take_lowered_names(*module, program.name_expressions);
   relax_atomics(*module);
   define_index_objects(*module);
   apply_annotations(*module);

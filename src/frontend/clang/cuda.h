@@ -9,6 +9,8 @@
 
 namespace heddle {
 
+struct NvrtcProgram;
+
 struct CudaOptions {
   /// Those of `read_opencl`, and NVRTC's `--restrict`, `--device-as-default-execution-space` and `--use_fast_math`.
   std::vector<std::string> flags;
@@ -17,6 +19,7 @@ struct CudaOptions {
   std::string libdevice;     ///< Its file, or empty.
   bool is_nvrtc = false;
   ClangSetting setting;
+  NvrtcProgram* program = nullptr;  ///< Only for a caller of NVRTC.
 };
 
 /// Compiles the device code of CUDA C++. Throws `InputError` for errors in the source,

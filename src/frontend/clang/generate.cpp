@@ -10,6 +10,7 @@
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Sema/Sema.h>
 #include <clang/Serialization/ASTWriter.h>
@@ -328,6 +329,22 @@ void use_prelude(const Prelude& prelude, clang::PreprocessorOptions& options) {
   if (prelude.has_all_macros) options.Macros.clear();
 }
 
+/// Collects nothing: a collector is what Clang shows each new preprocessor to, whatever the action.
+class IncludeAliases : public clang::DependencyCollector {
+ public:
+  explicit IncludeAliases(const ClangJob& job) : job_(&job) {}
+
+  void attachToPreprocessor(clang::Preprocessor& preprocessor) override {
+    for (const auto& [name, path] : job_->include_aliases) {
+      preprocessor.getHeaderSearchInfo().AddIncludeAlias('"' + name + '"', path);
+      preprocessor.getHeaderSearchInfo().AddIncludeAlias('<' + name + '>', path);
+    }
+  }
+
+ private:
+  const ClangJob* job_;
+};
+
 /// Returns the diagnostics.
 std::string run_clang(clang::FrontendAction& action, const ClangJob& job, const clang::CompilerInvocation& flags) {
   std::string messages;
@@ -341,6 +358,7 @@ std::string run_clang(clang::FrontendAction& action, const ClangJob& job, const 
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
+  if (!job.include_aliases.empty()) compiler.addDependencyCollector(std::make_shared<IncludeAliases>(job));
   compiler.ExecuteAction(action);
   return messages;
 }

@@ -29,6 +29,8 @@ struct ClangJob {
   std::string name;                    ///< As diagnostics give it.
   std::vector<std::string> arguments;  ///< As for `clang -cc1`, with `-x` and no input.
   std::span<const OpenclHeader> headers;
+  /// Pairs of a name, as `#include` spells it, and the path that it means without any search.
+  std::vector<std::pair<std::string, std::string>> include_aliases;
   /// Included functions that no kernel mentions are not parsed. That costs one more run of the preprocessor.
   bool skips_bodies = false;
   bool keeps_all = false;           ///< OpenCL C: also generate the functions that no kernel reaches.
