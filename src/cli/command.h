@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -46,6 +47,8 @@ class Command {
   [[nodiscard]] virtual std::string_view details() const { return {}; }
   /// The command's own options, whose destinations are its members.
   virtual std::vector<Option> options() = 0;
+  /// A command whose words are another program's takes them here, unparsed, and gives true.
+  virtual bool take_verbatim(std::span<const std::string> /*words*/) { return false; }
   /// Runs once the options are filled in. Fails by throwing one of the errors of support/error.h.
   virtual void execute(const CommonOptions& common) = 0;
 };

@@ -64,7 +64,7 @@ Command& find_command(const std::string& name, std::span<const std::unique_ptr<C
   for (const auto& command : commands) {
     if (command->name() == name) return *command;
   }
-  const bool is_planned = name == "diff" || name == "check" || name == "launch";
+  const bool is_planned = name == "diff" || name == "check";
   throw UsageError(fmt::format("{}; `heddle --help` lists the commands",
                                is_planned ? fmt::format("the command '{}' is not supported yet", name)
                                           : fmt::format("unknown command '{}'", name)));
@@ -121,7 +121,8 @@ Command* parse_command_line(std::span<const std::string> words, std::span<const 
     return nullptr;
   }
   Command& command = find_command(first, commands);
-  return parse_options(command, words.subspan(1), common) ? &command : nullptr;
+  return command.take_verbatim(words.subspan(1)) || parse_options(command, words.subspan(1), common) ? &command
+                                                                                                     : nullptr;
 }
 
 }  // namespace heddle

@@ -9,6 +9,7 @@
 #include "driver/amd.h"
 #include "driver/cache.h"
 #include "driver/files.h"
+#include "dropin/never_worse.h"
 #include "ir/print.h"
 #include "support/error.h"
 
@@ -20,6 +21,25 @@ enum class Output : uint8_t { ptx, cubin, code_object, amd_assembly, ir };
 /// Empty for text.
 std::string binary_extension(Output output) {
   return output == Output::cubin ? ".cubin" : output == Output::code_object ? ".hsaco" : "";
+}
+
+std::string emit_never_worse(Output output, const Source& source, const Chip* chip, const CompileOptions& options,
+                             const PtxasOptions& ptxas) {
+  if (source.language != Language::ptx || (output != Output::ptx && output != Output::cubin)) {
+    throw UsageError("--never-worse takes PTX, and gives PTX or a cubin");
+  }
+  if (!options.kernels.empty() || options.max_registers != 0) {
+    throw UsageError("--never-worse keeps every kernel and its limits; drop --kernel, or use -Xptxas -maxrregcount=N");
+  }
+  dropin::PtxasArguments arguments = dropin::read_ptxas_arguments(ptxas.flags);
+  if (options.line_info) arguments.flags.emplace_back("-lineinfo");
+  dropin::NeverWorse result = dropin::compile_never_worse(source, *chip, options, ptxas.path, arguments);
+  fmt::print(stderr, "{}", result.messages);
+  for (const dropin::Outcome& outcome : result.outcomes) {
+    if (!outcome.is_replaced)
+      fmt::print(stderr, "{}: note: {}: {}\n", source.path, outcome.kernel, outcome.description);
+  }
+  return std::move(output == Output::cubin ? result.cubin : result.ptx);
 }
 
 class CompileCommand : public Command {
@@ -45,6 +65,7 @@ class CompileCommand : public Command {
         {"-o,--output", &output_, "FILE", "Where to write (default: standard output, NAME.cubin or NAME.hsaco)"},
         {"--emit", &emit_, "KIND", "ptx (the default for NVIDIA), cubin, hsaco (for AMD), asm or ir"},
         {"--kernel", &kernels_, "GLOB", "Keep only the kernels that match; may be repeated"},
+        {"--never-worse", &never_worse_, "", "For PTX: keep each kernel that would get more stack or lower occupancy"},
     };
   }
 
@@ -107,6 +128,7 @@ class CompileCommand : public Command {
 
   std::string compile(Output output, const Source& source, const Chip* chip, const CompileOptions& options,
                       const PtxasOptions& ptxas) {
+    if (never_worse_) return emit_never_worse(output, source, chip, options, ptxas);
     const Output own = output == Output::cubin ? Output::ptx : output;
     std::string code = compile_cached(source, options, bytes_of(own), [&](const CompileOptions& given) {
       module_ = compile_to_ir(source, given);
@@ -133,6 +155,7 @@ class CompileCommand : public Command {
   std::string target_;
   std::string output_;
   std::string emit_;
+  bool never_worse_ = false;
   Module module_;  ///< A member, so that the program can end without taking it apart.
 };
 

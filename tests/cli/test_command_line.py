@@ -123,7 +123,6 @@ class UsageTest(HeddleTest):
             "report k.cl --target sm_90 --html k.html",
             "diff k.cl k.cl",
             "check k.cl",
-            "launch nvcc",
         ):
             self.assertIn("not supported yet", self.heddle(*line.split(), status=2).stderr, line)
 
