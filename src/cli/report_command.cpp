@@ -12,11 +12,11 @@ class ReportCommand : public Command {
  public:
   [[nodiscard]] std::string_view name() const override { return "report"; }
   [[nodiscard]] std::string_view summary() const override {
-    return "Show each kernel's registers, memory, largest block and branch depths";
+    return "Show what each kernel costs, why, and what to change";
   }
   [[nodiscard]] std::string_view details() const override {
     return "AMD figures are exact. NVIDIA's come from ptxas if there is one for the target, and are otherwise\n"
-           "estimated.\n\n"
+           "estimated. Findings follow the table, the costliest first.\n\n"
            "Examples:\n"
            "  heddle report kernel.cl --target sm_90 --block 512\n"
            "  heddle report from_nvcc.ptx --target sm_90 --as-is --json";
@@ -28,8 +28,10 @@ class ReportCommand : public Command {
         {"--target", &target_, "CHIP", "Such as sm_90 or gfx1100", true},
         {"--kernel", &kernels_, "GLOB", "Keep only the kernels that match; may be repeated"},
         {"--as-is", &as_is_, "", "Measure another compiler's PTX without optimising it"},
-        {"--block", &block_, "X[,Y[,Z]]", "Say whether a block of this many threads can launch"},
+        {"--block", &block_, "X[,Y[,Z]]", "Say whether such a block can launch, and with what occupancy"},
         {"--dynamic-shared", &dynamic_shared_, "BYTES", "Say whether it can with this much more shared memory"},
+        {"--all", &text_.lists_all_findings, "", "List every finding, not three of a kind"},
+        {"--blocks", &text_.lists_blocks, "", "List the loop and branch depths of each block"},
         {"--json", &json_, "", "Write JSON"},
         {"--html", &html_, "FILE", "Not supported yet"},
     };
@@ -38,7 +40,10 @@ class ReportCommand : public Command {
   void execute(const CommonOptions& common) override {
     if (!html_.empty()) throw UsageError("--html is not supported yet; the report is a table, or JSON with --json");
     Report report = {.chip = &find_chip(target_), .launch = launch()};
-    MeasureOptions options = {.compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_};
+    MeasureOptions options = {.compile = common.compile,
+                              .ptxas = common.ptxas,
+                              .as_is = as_is_,
+                              .launch = report.launch.value_or(LaunchQuestion())};
     options.compile.kernels = kernels_;
     options.compile.target = target_;
     for (const std::string& input : inputs_) {
@@ -46,7 +51,7 @@ class ReportCommand : public Command {
         report.kernels.push_back(std::move(kernel));
       }
     }
-    write_file("-", json_ ? format_json(report) : format_text(report));
+    write_file("-", json_ ? format_json(report) : format_text(report, text_));
   }
 
  private:
@@ -64,6 +69,7 @@ class ReportCommand : public Command {
   std::string block_;
   std::string dynamic_shared_;
   std::string html_;
+  TextOptions text_;
   bool as_is_ = false;
   bool json_ = false;
 };

@@ -49,7 +49,8 @@ std::vector<KernelReport> estimate_kernels(const Module& module, const Chip& chi
                                      .constant_bytes = constant_bytes,
                                      .measured_by = "estimate"},
                        .bounds = kernel.signature.bounds,
-                       .blocks = block_depths(kernel)});
+                       .blocks = block_depths(kernel),
+                       .function = id});
   }
   return kernels;
 }

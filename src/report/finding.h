@@ -23,6 +23,7 @@ enum class FindingKind : uint8_t {
   other_stack,
   // Everything else.
   recursion,
+  indexed_registers,
   register_pressure,
   divergent_branch,
   divergent_loop,
@@ -51,6 +52,7 @@ inline constexpr auto finding_descriptions = std::to_array<FindingDescription>({
     {"spills", "Registers are spilt to the stack"},
     {"other-stack", "Calls and alignment take stack"},
     {"recursion", "Recursion makes the size of the stack unknown"},
+    {"indexed-registers", "An array in registers is indexed at run time"},
     {"register-pressure", "Many values are live at once"},
     {"divergent-branch", "The lanes of a warp take both sides of a branch"},
     {"divergent-loop", "The lanes of a warp leave a loop at different times"},

@@ -1,4 +1,4 @@
-// Whether a launch fits.
+// Whether a launch fits, and how full it keeps the chip.
 
 #include <fmt/core.h>
 
@@ -58,6 +58,23 @@ std::optional<std::string> launch_obstacle(const KernelReport& kernel, const Chi
                        chip.shared_bytes);
   }
   return {};
+}
+
+OccupancyNeeds occupancy_needs(const KernelReport& kernel, const LaunchQuestion& launch) {
+  uint64_t threads = std::clamp(max_threads(kernel, *kernel.target), 1U, usual_block);
+  if (kernel.bounds.required_block[0] != 0) threads = thread_count(kernel.bounds.required_block);
+  if (launch.block) threads = thread_count(*launch.block);
+  return {.registers = kernel.resources.registers,
+          .shared_bytes = kernel.resources.shared_bytes + launch.dynamic_shared_bytes,
+          .threads = static_cast<uint32_t>(std::min<uint64_t>(threads, INT32_MAX))};
+}
+
+std::string occupancy_in_words(const Occupancy& occupancy, const Chip& chip) {
+  std::string words =
+      fmt::format("occupancy is {}%: {} of {} {}", percentage(occupancy.warps, occupancy.most_warps), occupancy.warps,
+                  occupancy.most_warps, chip.is_amd() ? "waves on a SIMD" : "warps on a multiprocessor");
+  if (occupancy.limit != OccupancyLimit::none) words += fmt::format(", limited by {}", describe(occupancy.limit));
+  return words;
 }
 
 }  // namespace heddle

@@ -4,6 +4,8 @@
 //   ptxas info    : Function properties for k
 //       16 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
 //   ptxas info    : Used 32 registers, used 1 barriers, 48 bytes cumulative stack size, 1024 bytes smem
+//
+// With `--compile-only`, the functions that follow a kernel have nothing to do with it.
 
 #include "report/ptxas_log.h"
 
@@ -39,15 +41,16 @@ uint64_t total(std::string_view text, std::string_view unit) {
 
 }  // namespace
 
-std::vector<KernelReport> read_ptxas_log(std::string_view log, uint64_t constant_bytes,
-                                         const std::string& measured_by) {
+std::vector<KernelReport> read_ptxas_log(std::string_view log, uint64_t constant_bytes, const std::string& measured_by,
+                                         bool is_unlinked) {
   constexpr std::string_view heading = "Compiling entry function '";
   std::vector<KernelReport> kernels;
   size_t position = log.find(heading);
   while (position != nowhere) {
     const size_t start = position + heading.size();
     position = log.find(heading, start);
-    const std::string_view part = log.substr(start, position - start);
+    std::string_view part = log.substr(start, position - start);
+    if (is_unlinked) part = part.substr(0, part.find('\n', part.find(": Used ")));
     kernels.push_back({.name = std::string(part.substr(0, part.find('\''))),
                        .resources = {.registers = static_cast<uint32_t>(largest(part, " registers")),
                                      .local_bytes = std::max(largest(part, " bytes stack frame"),
@@ -56,7 +59,8 @@ std::vector<KernelReport> read_ptxas_log(std::string_view log, uint64_t constant
                                      .constant_bytes = constant_bytes,
                                      .spill_store_bytes = total(part, " bytes spill stores"),
                                      .spill_load_bytes = total(part, " bytes spill loads"),
-                                     .measured_by = measured_by}});
+                                     .measured_by = measured_by,
+                                     .is_unlinked = is_unlinked}});
   }
   return kernels;
 }

@@ -10,6 +10,7 @@
 #include "ir/module.h"
 #include "machine/chip.h"
 #include "report/finding.h"
+#include "report/occupancy.h"
 
 namespace heddle {
 
@@ -28,6 +29,7 @@ struct Resources {
   std::optional<uint64_t> spill_load_bytes;
   std::string measured_by;
   std::optional<WaveFigures> wave;
+  bool is_unlinked = false;  ///< The figures leave out the functions that the kernel calls.
 };
 
 /// The code behind the findings. The kernels of one input share it.
@@ -67,8 +69,21 @@ uint32_t max_threads(const KernelReport& kernel, const Chip& chip);
 /// Why the launch would fail, or nothing if it fits.
 std::optional<std::string> launch_obstacle(const KernelReport& kernel, const Chip& chip, const LaunchQuestion& launch);
 
-/// A table of the kernels, then each one's blocks.
-std::string format_text(const Report& report);
+inline constexpr uint32_t usual_block = 256;
+
+/// For the block that is asked about, or else the one that the kernel requires, or else the usual one if it can launch.
+OccupancyNeeds occupancy_needs(const KernelReport& kernel, const LaunchQuestion& launch);
+/// Such as "occupancy is 50%: 32 of 64 warps on a multiprocessor, limited by registers".
+std::string occupancy_in_words(const Occupancy& occupancy, const Chip& chip);
+constexpr uint32_t percentage(uint32_t part, uint32_t whole) { return (100 * part + whole / 2) / whole; }
+
+struct TextOptions {
+  bool lists_all_findings = false;  ///< Otherwise only the stack and the costliest few of the rest.
+  bool lists_blocks = false;
+};
+
+/// A table of the kernels, then each one's findings.
+std::string format_text(const Report& report, const TextOptions& options = {});
 std::string format_json(const Report& report);
 
 }  // namespace heddle

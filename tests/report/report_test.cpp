@@ -57,13 +57,18 @@ TEST(Launch, IsLimitedByLaunchBounds) {
 }
 
 TEST(Text, FitsATerminal) {
-  const Report report = {.chip = &find_chip("sm_90"),
-                         .kernels = {{.name = std::string(24, 'a'), .resources = {.local_bytes = 524288}},
-                                     {.name = std::string(70, 'b')}}};
-  std::istringstream text(format_text(report));
-  size_t count = 0;
-  for (std::string line; std::getline(text, line); ++count) EXPECT_LE(line.size(), 80) << line;
-  EXPECT_EQ(count, 6);
+  const Chip* chip = &find_chip("sm_90");
+  std::string words;
+  while (words.size() < 300) words += "many words ";
+  const Report report = {
+      .chip = chip,
+      .kernels = {{.resources = {.local_bytes = 524288}, .readable_name = std::string(18, 'a'), .target = chip},
+                  {.readable_name = std::string(200, 'b'), .target = chip, .findings = {{.message = words}}},
+                  {.readable_name = "sort<pair<" + std::string(90, 'c') + ">, 3>(int*)", .target = chip}}};
+  const std::string text = format_text(report);
+  EXPECT_NE(text.find("\nsort<pair<...>, 3> "), std::string::npos) << text;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 80) << line;
 }
 
 }  // namespace

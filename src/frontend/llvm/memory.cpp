@@ -2,6 +2,7 @@
 //
 // Half of unoptimised IR is loads and stores of scalar allocas. Those never become instructions here: within a block
 // a load is the value last stored, and between blocks the value travels in a variable, for `construct_ssa`.
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -45,6 +46,12 @@ void for_each_member(const llvm::DataLayout& layout, llvm::Type* type, const Vis
   for (uint64_t index = 0; index < type->getArrayNumElements(); ++index) visit(element, index * stride);
 }
 
+/// The report shows it. Debug information has it as the source does.
+llvm::StringRef variable_name(const llvm::AllocaInst& alloca) {
+  const auto declarations = llvm::findDVRDeclares(const_cast<llvm::AllocaInst*>(&alloca));
+  return declarations.empty() ? alloca.getName() : declarations.front()->getVariable()->getName();
+}
+
 }  // namespace
 
 Value FunctionImporter::add_slot(uint64_t size, uint32_t alignment, llvm::StringRef name) {
@@ -58,7 +65,7 @@ void FunctionImporter::import_alloca(const llvm::AllocaInst& alloca) {
   if (!size || size->isScalable()) unsupported("an alloca whose size is not constant");
   // Outside the entry block, each execution makes another object, which matters only in a loop.
   if (!alloca.isStaticAlloca() && is_in_cycle(current_)) unsupported("an alloca in a loop");
-  define(alloca, add_slot(size->getFixedValue(), import_alignment(alloca.getAlign()), alloca.getName()));
+  define(alloca, add_slot(size->getFixedValue(), import_alignment(alloca.getAlign()), variable_name(alloca)));
 }
 
 bool FunctionImporter::promote(const llvm::AllocaInst& alloca) {

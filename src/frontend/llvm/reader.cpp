@@ -74,7 +74,6 @@ Module read_text(std::string_view contents, ImportOptions options) {
 Module read_bitcode(std::string_view contents, const ImportOptions& options) {
   const std::string& path = options.path;
   llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
   auto module = llvm::getLazyBitcodeModule({contents, path}, context, /*ShouldLazyLoadMetadata=*/false,
                                            /*IsImporting=*/false, llvm::ParserCallbacks(default_layout));
   if (!module) throw InputError(path, "invalid bitcode: " + llvm::toString(module.takeError()));
