@@ -118,9 +118,6 @@ void finish(KernelReport& kernel, Findings findings) {
   kernel.findings = std::move(findings);
 }
 
-/// A function without lines that a kernel with lines calls is a built-in one, which the user cannot change.
-bool is_users(const Study& study, const Study& kernel) { return study.start().line != 0 || kernel.start().line == 0; }
-
 bool is_object(FindingKind kind) { return kind < FindingKind::spills; }
 
 bool share_line(const Finding& a, const Finding& b) {
@@ -141,12 +138,12 @@ void explain(KernelReport& kernel, KernelCode written, KernelCode tidy, const La
   find_pressure(kernel, launch, peak, cost, findings);
   find_occupancy(kernel, launch, originals.front().start(), cost, findings);
   for (const Study& study : originals) {
-    if (is_users(study, originals.front())) find_wide_divisions(study, findings);
+    if (!study.is_built_in()) find_wide_divisions(study, findings);
   }
   std::deque<Lanes> lanes;
   for (const Study& study : studies) {
     lanes.emplace_back(study, block_shape(kernel, launch), lanes.empty() ? nullptr : &lanes[study.first_call.caller]);
-    if (!is_users(study, studies.front())) continue;
+    if (study.is_built_in()) continue;
     find_divergence(study, lanes.back(), findings);
     find_scattered_accesses(study, lanes.back(), findings);
     find_generic_accesses(study, findings);

@@ -17,26 +17,23 @@ BlockId past_jump(const Function& function, BlockId block) {
   return at.body.empty() && at.terminator.kind == Exit::jump ? at.terminator.edges()[0].target : block;
 }
 
-/// The branch that lets a block's division be done in 32 bits instead, if there is one.
-BlockId bypass_of(const Study& study, BlockId block) {
+/// Whether a block's division is done in 32 bits instead where that is enough.
+bool has_bypass(const Study& study, BlockId block) {
   BlockId branch = study.divergence.dominators().parent(block);
   if (branch && past_jump(study.function, branch) == block) branch = study.divergence.dominators().parent(branch);
-  return branch && bypasses_division(study.function, branch) ? branch : BlockId();
+  return branch && bypasses_division(study.function, branch);
 }
 
 Finding describe_division(const Study& study, Value division) {
   const Function& function = study.function;
   const BlockId block = study.homes[division];
-  const BlockId bypass = bypass_of(study, block);
-  const bool is_bypassed = static_cast<bool>(bypass);
+  const bool is_bypassed = has_bypass(study, block);
   const bool is_quotient = function.op(division) == Op::div_u || function.op(division) == Op::div_s;
   const uint32_t cost = instruction_cost(function, division);
   const Loops& loops = study.divergence.loops();
   const LoopId loop = loops.around(block);
 
   Finding finding = study.finding_at(FindingKind::wide_division, division);
-  // nvcc leaves the division's line on the test.
-  if (is_bypassed) finding.position = study.branch_position(bypass);
   finding.message = fmt::format("This 64-bit division{} is done in software, in about {} instructions.{}",
                                 is_quotient ? "" : ", for a remainder,", cost,
                                 is_bypassed ? " A test skips most of them when both operands fit in 32 bits." : "");
@@ -127,7 +124,7 @@ void find_stray_doubles(const Study& study, Findings& findings) {
       if (!has(function.op(value), trait::floating) || study.frequency(value) == 0) continue;
       if (function.op(value) == Op::float_to_float) {
         converts_singles |=
-            takes_doubles(function, value) != gives_double(function, value) && !is_built_in(function.location(value));
+            takes_doubles(function, value) != gives_double(function, value) && !is_inlined_built_in(function.location(value));
       } else if (takes_doubles(function, value)) {
         operations.push_back(value);
       }

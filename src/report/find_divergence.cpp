@@ -14,7 +14,7 @@ namespace heddle {
 namespace {
 
 /// Shorter code is predicated instead of branched around.
-constexpr double least_skipped_cost = 8;
+constexpr double least_skipped_cost = 10;
 /// What a warp pays to part and to meet again.
 constexpr double branch_cost = 4;
 
@@ -53,6 +53,8 @@ bool tests_special_float(const Function& function, Value condition) {
     const uint32_t ordered = function[value].immediate() & ~outcome::unordered;
     const bool is_equality = ordered == outcome::equal || ordered == (outcome::less | outcome::greater);
     if (left == right || ordered == 0 || ordered == (outcome::any & ~outcome::unordered)) return true;
+    // The range of a double is tested on its upper half.
+    if (function.op(left) == Op::fabs && function.op(function.operand(left, 0)) == Op::high_half) return true;
     const Value bound = function.is_constant(left) ? left : right;
     if (!function.is_constant(bound)) return false;
     const double magnitude = std::abs(float_value(function.bits(bound), width_of(function.type(bound))));
@@ -86,7 +88,7 @@ class DivergenceFinder {
     for (const BlockId block : function_.blocks.ids()) {
       const Terminator& end = function_.blocks[block].terminator;
       const auto is_common = [&](const Edge& edge) { return study_.frequency(edge.target) != 0; };
-      if (!study_.divergence.has_divergent_branch(block) || is_built_in(end.location) || study_.frequency(block) == 0 ||
+      if (!study_.divergence.has_divergent_branch(block) || is_inlined_built_in(end.location) || study_.frequency(block) == 0 ||
           !std::ranges::all_of(end.edges(), is_common)) {
         continue;
       }
@@ -266,11 +268,16 @@ class DivergenceFinder {
     return cause;
   }
 
+  /// And the condition that chooses between them.
   void visit_arguments(Value parameter, const auto& visit) const {
     const BlockId home = study_.homes[parameter];
     const ValueList& parameters = function_.blocks[home].parameters;
     const size_t position = std::ranges::find(parameters, parameter) - parameters.begin();
     for (const EdgeId edge : study_.predecessors[home]) visit(edge_at(function_, edge).arguments[position]);
+    const BlockId decider = study_.divergence.dominators().parent(home);
+    if (decider && !loops_.is_header(home) && study_.divergence.has_divergent_branch(decider)) {
+      visit(function_.blocks[decider].terminator.condition);
+    }
   }
 
   const Study& study_;

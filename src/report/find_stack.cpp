@@ -100,11 +100,15 @@ class ObjectDescriber {
     if (is_indexed && is_range_reduction()) {
       finding.message += " It belongs to `sin`, `cos` or `tan`, which touch it only to reduce a huge argument.";
       finding.advice = "It costs little. `sinpi`, `cospi` and the fast forms, such as `__sinf`, need no stack.";
-    } else if (!is_indexed && object_.run_time_index) {
+    } else if (!is_indexed && object_.run_time_index && !is_only_chosen()) {
       finding.message += fmt::format(" It is also indexed at run time at {}.",
                                      place_from(study_.position(object_.run_time_index), finding.position));
     }
     return finding;
+  }
+
+  [[nodiscard]] bool is_only_chosen() const {
+    return object_.run_time_index && !is_simple_access(function_.op(object_.run_time_index));
   }
 
   [[nodiscard]] bool is_range_reduction() const {
@@ -116,6 +120,7 @@ class ObjectDescriber {
   [[nodiscard]] std::string reason() const {
     if (object_.volatile_access) return "it is accessed as volatile";
     if (!object_.escape) {
+      if (is_only_chosen()) return "a pointer to it is chosen at run time";
       return object_.run_time_index ? "it is indexed at run time"
                                     : "it is indexed at run time by a loop that is not unrolled";
     }

@@ -74,7 +74,7 @@ class Reach {
  public:
   Reach(const Module& module, FunctionId kernel) : module_(module), indices_(module.functions.size(), unreached) {
     indices_[kernel] = 0;
-    studies_.emplace_back(module, kernel, FirstCall());
+    studies_.emplace_back(module, kernel, nullptr, FirstCall());
   }
 
   Studies follow_calls() && {
@@ -103,7 +103,7 @@ class Reach {
     if (module_.functions[callee].blocks.empty()) return;
     if (indices_[callee] == unreached) {
       indices_[callee] = studies_.size();
-      studies_.emplace_back(module_, callee, FirstCall{caller, call, studies_[caller].frequency(call)});
+      studies_.emplace_back(module_, callee, &studies_[caller], FirstCall{caller, call});
     }
     studies_[caller].callees.emplace_back(call, indices_[callee]);
   }
@@ -116,7 +116,7 @@ class Reach {
 
 }  // namespace
 
-Study::Study(const Module& whole, FunctionId studied, const FirstCall& first)
+Study::Study(const Module& whole, FunctionId studied, const Study* caller, const FirstCall& first)
     : module(whole),
       id(studied),
       function(whole.functions[studied]),
@@ -127,11 +127,14 @@ Study::Study(const Module& whole, FunctionId studied, const FirstCall& first)
       depths(block_depths(function, divergence)),
       frequencies_(function.blocks.size()),
       block_locations_(function.blocks.size()) {
-  find_frequencies();
+  find_frequencies(caller != nullptr ? caller->frequency(first.call) : 1);
   find_block_locations();
+  if (caller == nullptr) return;
+  const bool lacks_lines = caller->has_source_lines_ ? !has_source_lines_ : start().line == 0 && caller->start().line != 0;
+  if (lacks_lines || caller->is_built_in()) built_in_call_ = caller->position(first.call);
 }
 
-void Study::find_frequencies() {
+void Study::find_frequencies(double calls) {
   const auto is_doomed = doomed_blocks(module, function);
   const auto is_taken = [&](EdgeId edge) {
     return frequencies_[edge.source] != 0 &&
@@ -140,7 +143,7 @@ void Study::find_frequencies() {
   for (const BlockId block : function.blocks.ids()) {
     const bool is_common = block == entry_block || (std::ranges::any_of(predecessors[block], is_taken) &&
                                                     is_doomed[block] == is_doomed[entry_block]);
-    if (is_common) frequencies_[block] = first_call.frequency * depths[block].frequency();
+    if (is_common) frequencies_[block] = calls * depths[block].frequency();
   }
 }
 
@@ -179,6 +182,7 @@ Location Study::own_frame(Location location) const {
 }
 
 SourcePosition Study::placed(Location location, BlockId block) const {
+  if (built_in_call_) return *built_in_call_;
   Location frame = own_frame(location);
   if (frame.line == 0 && block) frame = own_frame(block_locations_[block]);
   if (frame.line == 0) frame = own_frame(block_locations_[entry_block]);
@@ -236,8 +240,12 @@ std::string source_name(std::string_view name) {
 }
 
 std::string function_name(const Function& function) {
-  const std::string whole = readable_name(function.signature.name);
-  const std::string_view name = without_parameters(whole);
+  const auto without = [](std::string_view text, std::string_view end) {
+    return text.substr(0, text.size() - (text.ends_with(end) ? end.size() : 0));
+  };
+  // The LLVM reader adds that to a function whose address is taken.
+  const std::string whole = readable_name(without(function.signature.name, "_by_pointer"));
+  const std::string_view name = without_parameters(without(whole, " const"));
   // nvcc puts static functions in a namespace of its own.
   const size_t scope = name.starts_with("_INTERNAL_") ? name.find("::") : std::string_view::npos;
   return std::string(scope == std::string_view::npos ? name : name.substr(scope + 2));

@@ -14,12 +14,15 @@ namespace heddle {
 struct FirstCall {
   size_t caller = 0;  ///< Indexes the kernel's studies.
   Value call;         ///< Invalid for the kernel itself.
-  double frequency = 1;
 };
 
 class Study {
  public:
-  Study(const Module& whole, FunctionId studied, const FirstCall& first);
+  Study(const Module& whole, FunctionId studied, const Study* caller, const FirstCall& first);
+
+  /// Whether the function lacks the lines that its caller has, as a math library's do. The user cannot change it, and
+  /// all its places are that of the call.
+  [[nodiscard]] bool is_built_in() const { return built_in_call_.has_value(); }
 
   /// Estimated executions by a warp in a launch. It is 0 on the way to a trap, and for huge arguments of `sin` and the
   /// like.
@@ -45,7 +48,7 @@ class Study {
   std::vector<std::pair<Value, size_t>> callees;
 
  private:
-  void find_frequencies();
+  void find_frequencies(double calls);
   void find_block_locations();
   [[nodiscard]] Location outermost(Location location) const;
   [[nodiscard]] Location own_frame(Location location) const;
@@ -53,6 +56,7 @@ class Study {
 
   IdVector<BlockId, double> frequencies_;
   IdVector<BlockId, Location> block_locations_;
+  std::optional<SourcePosition> built_in_call_;
   bool is_stub_ = false;           ///< It makes one call, which is inlined, as Clang's OpenCL kernels do.
   bool has_source_lines_ = false;  ///< In another file than the input, whose own lines are then of no interest.
 };
@@ -61,8 +65,8 @@ class Study {
 using Studies = std::deque<Study>;
 Studies study_kernel(const Module& module, FunctionId kernel);
 
-/// Whether an instruction comes from a built-in function, which has no lines of its own.
-constexpr bool is_built_in(Location location) { return location.line == 0 && location.inlined_at != 0; }
+/// Whether an instruction comes from an inlined built-in function, which has no lines of its own.
+constexpr bool is_inlined_built_in(Location location) { return location.line == 0 && location.inlined_at != 0; }
 
 /// The declaration that one of a function's own parameters is, or is a word of.
 const Parameter& parameter_of(const Function& function, Value parameter);

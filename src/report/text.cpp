@@ -38,9 +38,21 @@ std::string without_nesting(std::string_view name, int limit) {
   return kept;
 }
 
-/// Drops the innermost template arguments first, and then the middle.
+std::string without_scopes(std::string_view name) {
+  std::string kept;
+  for (size_t end = name.find("::"); end != std::string_view::npos; end = name.find("::")) {
+    const std::string_view before = name.substr(0, end);
+    // A member of a template keeps its class.
+    kept += before.ends_with('>') ? name.substr(0, end + 2) : before.substr(0, before.find_last_of("<(, ") + 1);
+    name.remove_prefix(end + 2);
+  }
+  return kept += name;
+}
+
+/// Drops namespaces first, then the innermost template arguments, and then the middle.
 std::string shortened(std::string name) {
   constexpr int deepest = 8;
+  if (name.size() > line_width) name = without_scopes(name);
   for (int limit = deepest; limit > 1 && name.size() > line_width; --limit) name = without_nesting(name, limit);
   if (name.size() <= line_width) return name;
   const size_t tail = line_width / 3;

@@ -64,7 +64,7 @@ TEST(Text, FitsATerminal) {
       .chip = chip,
       .kernels = {{.resources = {.local_bytes = 524288}, .readable_name = std::string(18, 'a'), .target = chip},
                   {.readable_name = std::string(200, 'b'), .target = chip, .findings = {{.message = words}}},
-                  {.readable_name = "sort<pair<" + std::string(90, 'c') + ">, 3>(int*)", .target = chip}}};
+                  {.readable_name = "cub::sort<std::pair<" + std::string(90, 'c') + ">, 3>(int*)", .target = chip}}};
   const std::string text = format_text(report);
   EXPECT_NE(text.find("\nsort<pair<...>, 3> "), std::string::npos) << text;
   std::istringstream lines(text);
