@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/builder.h"
+#include "transform/dead_code.h"
 #include "transform/pipeline.h"
 
 namespace heddle {
@@ -29,6 +30,7 @@ void remove_pins(Function& function) {
     return function.op(value) == Op::store && function[value].access().is_volatile &&
            function[value].access().cache == pin.cache;
   });
+  remove_dead_code(function);
 }
 
 }  // namespace

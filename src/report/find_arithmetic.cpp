@@ -123,8 +123,8 @@ void find_stray_doubles(const Study& study, Findings& findings) {
     for (const Value value : block.body) {
       if (!has(function.op(value), trait::floating) || study.frequency(value) == 0) continue;
       if (function.op(value) == Op::float_to_float) {
-        converts_singles |=
-            takes_doubles(function, value) != gives_double(function, value) && !is_inlined_built_in(function.location(value));
+        converts_singles |= takes_doubles(function, value) != gives_double(function, value) &&
+                            !is_inlined_built_in(function.location(value));
       } else if (takes_doubles(function, value)) {
         operations.push_back(value);
       }

@@ -88,8 +88,8 @@ class DivergenceFinder {
     for (const BlockId block : function_.blocks.ids()) {
       const Terminator& end = function_.blocks[block].terminator;
       const auto is_common = [&](const Edge& edge) { return study_.frequency(edge.target) != 0; };
-      if (!study_.divergence.has_divergent_branch(block) || is_inlined_built_in(end.location) || study_.frequency(block) == 0 ||
-          !std::ranges::all_of(end.edges(), is_common)) {
+      if (!study_.divergence.has_divergent_branch(block) || is_inlined_built_in(end.location) ||
+          study_.frequency(block) == 0 || !std::ranges::all_of(end.edges(), is_common)) {
         continue;
       }
       const LoopId loop = loops_.around(block);

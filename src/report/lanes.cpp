@@ -21,6 +21,7 @@ Trial::Trial(const Study& study, const Setting& setting)
       has_unknown_exit_(study.divergence.loops().size()) {
   constexpr int sweep_limit = 4;
   sweep();
+  if (stacks_differ_) sweep();  // For the loads before the store.
   for (int count = 1; count <= sweep_limit && mark_unsteady(count == sweep_limit); ++count) sweep();
 }
 
@@ -180,14 +181,15 @@ void Trial::execute(Value instruction, BlockId block) {
     const Row found = row(operand, block);
     return found.is_known() && found.step == 0;
   };
+  const auto is_private = [&] { return function_.type(operands[0]) == Type::local_address; };
   switch (function_.op(instruction)) {
     case Op::special: read_special(instruction); return;
     case Op::cast_space:
     case Op::expose_parameter: rows_[instruction] = row(operands[0], block); return;
     case Op::load:
-      // A private variable may differ between lanes, but no finding is better than a false one.
-      if (is_same_in_all(operands[0])) make_up(instruction);
+      if (is_same_in_all(operands[0]) && !(is_private() && stacks_differ_)) make_up(instruction);
       return;
+    case Op::store: stacks_differ_ |= is_private() && !std::ranges::all_of(operands, is_same_in_all); return;
     case Op::shuffle:
       if (static_cast<ShuffleMode>(function_[instruction].immediate()) == ShuffleMode::index &&
           is_same_in_all(operands[2])) {

@@ -66,6 +66,7 @@ class Trial {
   IdVector<BlockId, LaneMask> active_;
   IdVector<Value, uint8_t> is_unsteady_;  ///< A loop's parameter that does not step by the same amount in all lanes.
   IdVector<LoopId, uint8_t> has_unknown_exit_;
+  bool stacks_differ_ = false;  ///< The lanes have stored different things in local memory.
 };
 
 struct Lanes {

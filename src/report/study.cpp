@@ -130,7 +130,8 @@ Study::Study(const Module& whole, FunctionId studied, const Study* caller, const
   find_frequencies(caller != nullptr ? caller->frequency(first.call) : 1);
   find_block_locations();
   if (caller == nullptr) return;
-  const bool lacks_lines = caller->has_source_lines_ ? !has_source_lines_ : start().line == 0 && caller->start().line != 0;
+  const bool lacks_lines =
+      caller->has_source_lines_ ? !has_source_lines_ : start().line == 0 && caller->start().line != 0;
   if (lacks_lines || caller->is_built_in()) built_in_call_ = caller->position(first.call);
 }
 

@@ -55,8 +55,11 @@ std::string shortened(std::string name) {
   if (name.size() > line_width) name = without_scopes(name);
   for (int limit = deepest; limit > 1 && name.size() > line_width; --limit) name = without_nesting(name, limit);
   if (name.size() <= line_width) return name;
-  const size_t tail = line_width / 3;
-  return name.substr(0, line_width - tail - 3) + "..." + name.substr(name.size() - tail);
+  constexpr std::string_view gap = " ... ";
+  const size_t earliest = name.size() - line_width / 3;
+  const size_t space = name.find(' ', earliest);
+  const std::string tail = name.substr(space == std::string::npos ? earliest : space + 1);
+  return fmt::format("{}{}{}", name.substr(0, line_width - tail.size() - gap.size()), gap, tail);
 }
 
 /// Of the kernels of one file and target. Parameters tell overloads apart, and a number those that still look alike.

@@ -95,6 +95,7 @@ class OwnCodeTest(FindingsTest):
             self.assertIn("divergent depth 1", finding["message"])
         for finding in self.each("chase", "divergent-loop", "chase"):
             self.assertIn("data that is loaded", finding["message"])
+        self.each("walk", "divergent-loop", "walk")
         for finding in self.each("triangle", "divergent-loop", "triangle"):
             self.assertIn("index along x", finding["message"])
 

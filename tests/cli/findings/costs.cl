@@ -85,6 +85,17 @@ kernel void chase(global int *out, global const int *next) {
   out[get_global_id(0)] = steps;
 }
 
+kernel void walk(global int *out, global const int *children) {
+  int pending[256], count = 1, sum = 0;
+  pending[0] = get_global_id(0);
+  while (count > 0) {  // @walk
+    int node = pending[--count];
+    sum += node;
+    if (children[node] != 0) pending[count++] = children[node];
+  }
+  out[get_global_id(0)] = sum;
+}
+
 kernel void triangle(global float *out, global const float *in) {
   float sum = 0;
   for (int j = 0; j < get_local_id(0); j++) sum += in[j];  // @triangle
