@@ -15,7 +15,8 @@
 namespace heddle::dropin {
 namespace {
 
-/// Whether a function uses a variable that its own body declares. Those outside `besides` are the ones that count.
+/// Whether a function uses a variable that its own body declares, in any space but `besides`. Valid once the module's
+/// variables are pinned.
 bool has_own_variable(const Module& module, const Function& function, std::optional<Space> besides = {}) {
   return std::ranges::any_of(function.instructions(), [&](const Instruction& instruction) {
     if (instruction.op != Op::address_of) return false;
@@ -144,7 +145,7 @@ class Contest {
         kernels_(std::move(kernels)),
         original_(measure(source.contents)) {
     if (!original_.assembly.succeeded) {
-      throw InputError(source.path, "ptxas rejects the file:\n" + original_.assembly.log);
+      throw InputError(source.path, "ptxas rejects the file: " + without_figures(original_.assembly.log));
     }
     for (Kernel& kernel : kernels_) {
       if (!original_.kernels.contains(kernel.name)) kernel.obstacle = "ptxas leaves it out";

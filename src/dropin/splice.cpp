@@ -68,6 +68,7 @@ Splicer::Splicer(std::string_view original, std::span<const Item> outline, std::
   }
   for (const Item& item : optimised_) {
     if (item.kind == Item::Kind::kernel) bodies_[item.name] = item.body;
+    if (item.kind == Item::Kind::variable && !item.has_linkage) own_variables_[item.name] = item.text;
     if (item.kind != Item::Kind::file) continue;
     const auto found = numbers_by_path.find(path_of(item));
     if (found != numbers_by_path.end()) file_numbers_[item.name] = found->second;
@@ -85,13 +86,9 @@ std::string Splicer::splice(const Names& kernels) const {
   module.finish();
 
   text += "\n// Optimised by Heddle\n";
-  write_own_variables(kernels, text);
+  Names written_tables;
   for (const Item& item : outline_) {
-    if (item.kind != Item::Kind::kernel || !kernels.contains(item.name)) continue;
-    text += '\n';
-    write_header(item, text);
-    write_body(bodies_.at(item.name), text);
-    text += '\n';
+    if (item.kind == Item::Kind::kernel && kernels.contains(item.name)) write_kernel(item, written_tables, text);
   }
   return text;
 }
@@ -113,17 +110,31 @@ std::string_view Splicer::replacement_for(const Item& item, const Names& kernels
   }
 }
 
-/// These are the tables that Heddle made, and the shared variables that the old bodies declared.
-void Splicer::write_own_variables(const Names& kernels, std::string& text) const {
-  Names used;
-  for (const std::string_view kernel : kernels) {
-    for_each_word(bodies_.at(kernel), [&](std::string_view word) { used.insert(word); });
-  }
-  for (const Item& item : optimised_) {
-    if (item.kind == Item::Kind::variable && !item.has_linkage && used.contains(item.name)) {
-      text.append(item.text).append("\n");
+std::vector<std::string_view> Splicer::own_variables(std::string_view body) const {
+  std::vector<std::string_view> declarations;
+  Names seen;
+  for_each_word(body, [&](std::string_view word) {
+    const auto found = own_variables_.find(word);
+    if (found != own_variables_.end() && seen.insert(word).second) declarations.push_back(found->second);
+  });
+  return declarations;
+}
+
+/// Shared variables go back into the body that declared them. Tables may serve several kernels, so they come before.
+void Splicer::write_kernel(const Item& kernel, Names& written_tables, std::string& text) const {
+  const std::string_view body = bodies_.at(kernel.name);
+  std::string shared;
+  for (const std::string_view declaration : own_variables(body)) {
+    if (declaration.starts_with(".shared")) {
+      shared.append("\n\t").append(declaration);
+    } else if (written_tables.insert(declaration).second) {
+      text.append(declaration).append("\n");
     }
   }
+  write_header(kernel, text);
+  text.append("{").append(shared);
+  write_body(body.substr(1), text);
+  text += "\n\n";
 }
 
 /// Gives each `.loc` the original's number for its file. One for a line of the PTX itself has none, and goes.

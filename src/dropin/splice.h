@@ -26,7 +26,9 @@ class Splicer {
 
  private:
   [[nodiscard]] std::string_view replacement_for(const Item& item, const Names& kernels, std::string& storage) const;
-  void write_own_variables(const Names& kernels, std::string& text) const;
+  /// The declarations of those in `own_variables_` that a body uses.
+  [[nodiscard]] std::vector<std::string_view> own_variables(std::string_view body) const;
+  void write_kernel(const Item& kernel, Names& written_tables, std::string& text) const;
   void write_body(std::string_view body, std::string& text) const;
 
   std::string_view original_;
@@ -34,7 +36,9 @@ class Splicer {
   std::vector<Item> optimised_;
   absl::flat_hash_map<std::string_view, std::string_view> bodies_;        ///< Heddle's, by kernel.
   absl::flat_hash_map<std::string_view, std::string_view> file_numbers_;  ///< From Heddle's to the original's.
-  absl::flat_hash_map<std::string_view, uint32_t> mentions_;              ///< Of each kernel, in the original.
+  /// What Heddle declares and the original's top level does not: new tables, and the shared variables of old bodies.
+  absl::flat_hash_map<std::string_view, std::string_view> own_variables_;
+  absl::flat_hash_map<std::string_view, uint32_t> mentions_;  ///< Of each kernel, in the original.
 };
 
 }  // namespace heddle::dropin

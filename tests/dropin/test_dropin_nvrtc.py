@@ -3,6 +3,7 @@
 import re
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 from call_nvrtc import Job, Outcome, compile_with
@@ -26,6 +27,18 @@ int main(void) {
          nvrtcGetLoweredName(program, "k", &name) != NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID ||
          nvrtcDestroyProgram(&program) || nvrtcGetPTXSize(program, &size) != NVRTC_ERROR_INVALID_PROGRAM;
 }
+"""
+
+
+# It ignores its children, as some hosts do.
+THREADS = """
+import signal, sys
+from concurrent.futures import ThreadPoolExecutor
+from call_nvrtc import Job, compile_here
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+jobs = [Job("template <int> __global__ void k() {}", name_expressions=[f"k<{n}>"]) for n in range(6)]
+for outcome in ThreadPoolExecutor(6).map(lambda job: compile_here(sys.argv[1], job), jobs):
+    print(*outcome.lowered_names)
 """
 
 
@@ -109,6 +122,10 @@ class Alone(NvrtcTest):
         self.assertIn(
             "is not the address", self.compile(Job("__device__ void f() {}", [], {}, ["f"]), "COMPILATION").log
         )
+
+    def test_threads_compile_side_by_side(self) -> None:
+        names = self.call(sys.executable, "-B", "-c", THREADS, FOLDER / "libnvrtc.so").stdout.split()
+        self.assertEqual(names, [f"_Z1kILi{n}EEvv" for n in range(6)])
 
     def test_no_option_that_matters_is_ignored(self) -> None:
         for words in ("-G", "-dlto", "-rdc=true", "--prec-div=false", "-use_fast_math -ftz=false", "-Xptxas -dlcm=cg"):

@@ -89,6 +89,7 @@ class WithMock(DropinTest):
         self.assertIn(MIXED[: MIXED.index(".entry first")], ptx)
         self.assertIn(MIXED[MIXED.index("// Declared after") :], ptx)
         self.assertIn('\n.entry first(.param .u64 $param0, .param .u32 $param1) .maxntid 64, 1, 1 .pragma "', ptx)
+        self.assertRegex(ptx, r"\$param1\).*{\s*\.shared .* own\[4\];")
 
     def test_lines_keep_their_files(self) -> None:
         new = self.never_worse().partition("// Optimised by Heddle")[2]
@@ -208,3 +209,9 @@ class WithToolkit(DropinTest):
         self.call("clang-22", *flags, "-w", f"--ptxas-path={STAND_IN}", "-c", source, "-o", "k.cubin")
         self.assertRegex(self.take_log(), "k: (compiled|improved)")
         self.assertIn(("FUNC", "GLOBAL", "k"), self.symbols("k.cubin"))
+
+        self.call("clang-22", *flags, "-w", f"--ptxas-path={shutil.which('ptxas')}", "-c", source, "-o", "plain")
+        crashing = self.copy_beside_faulty_heddle("bin/heddle-ptxas", "kill -SEGV $$")
+        result = self.call("clang-22", *flags, "-w", f"--ptxas-path={crashing}", "-c", source, "-o", "crashed")
+        self.assertIn("Heddle crashed", result.stderr)
+        self.assertEqual((self.folder / "crashed").read_bytes(), (self.folder / "plain").read_bytes())
