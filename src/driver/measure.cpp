@@ -115,7 +115,7 @@ const Chip& form_named_in(std::string_view ptx, const Chip& chip) {
     const bool is_form = other.generation == chip.generation && other.name.size() > chip.name.size();
     if (is_form && ptx.find(fmt::format(".target {}", other.name)) != std::string_view::npos) return other;
   }
-  return chip;
+  return find_chip(chip.name);
 }
 
 std::vector<KernelReport> assemble_as_is(const Source& source, const Chip& chip, const Ptxas& ptxas,

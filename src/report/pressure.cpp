@@ -63,12 +63,14 @@ Widths widths_of(const Function& function) {
   return widths;
 }
 
-/// NVIDIA's instructions read a kernel's arguments in place, and AMD keeps all that is uniform in scalar registers.
+/// An access adds a constant offset itself. NVIDIA's instructions read a kernel's arguments in place, and AMD keeps all
+/// that is uniform in scalar registers.
 Widths widths_on(const Study& study, const Chip& chip) {
   const Function& function = study.function;
   Widths widths = widths_of(function);
   for (const Value value : widths.ids()) {
     const BlockId home = study.homes[value];
+    if (function.op(value) == Op::offset && function.is_constant(function.operand(value, 1))) widths[value] = 0;
     if (!home || study.divergence.is_divergent(value, home)) continue;
     const Op op = function.op(value);
     const bool is_converted = op == Op::to_address || op == Op::to_integer || op == Op::cast_space;

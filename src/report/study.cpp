@@ -203,7 +203,7 @@ SourcePosition Study::start() const { return placed(function.signature.location,
 Finding Study::finding_at(FindingKind kind, Value instruction) const {
   Finding finding = {.kind = kind, .position = position(instruction)};
   Location site = function.location(instruction);
-  while (site.inlined_at != 0 && !(is_stub_ && function.call_sites[site.inlined_at - 1].inlined_at == 0)) {
+  while (site.inlined_at != 0 && (!is_stub_ || function.call_sites[site.inlined_at - 1].inlined_at != 0)) {
     site = function.call_sites[site.inlined_at - 1];
   }
   const SourcePosition call = placed(site, homes[instruction]);
@@ -232,8 +232,8 @@ std::string source_name(std::string_view name) {
   // Clang calls a function's constants `__const.function.name`, and LLVM's passes add suffixes after a dot.
   if (name.starts_with("__const.")) name.remove_prefix(name.rfind('.') + 1);
   name = name.substr(0, name.find('.'));
-  constexpr std::array<std::string_view, 8> temporaries = {"agg",    "ref",       "tmp",        "coerce",
-                                                           "retval", "newstruct", "byval-temp", "printf"};
+  constexpr auto temporaries =
+      std::to_array<std::string_view>({"agg", "ref", "coerce", "retval", "newstruct", "byval-temp"});
   const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
   const bool is_made_up = stem.empty() || stem.starts_with('_') || stem.starts_with('$') || stem == "param" ||
                           stem == "func_retval" || std::ranges::find(temporaries, stem) != temporaries.end();
