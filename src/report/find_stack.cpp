@@ -13,7 +13,7 @@ namespace {
 
 /// An access to local memory goes through the cache.
 constexpr double access_cost = 8;
-/// Frames are padded by less than this.
+/// Frames are padded by less than this, unless an object asks for more alignment.
 constexpr uint64_t padding_limit = 16;
 
 bool calls(const Study& study, Value instruction, std::string_view name) {
@@ -395,7 +395,8 @@ class StackAccount {
   void add_rest() {
     if (remaining_ == 0) return;
     const Study& kernel = studies_.front();
-    const bool is_padding = remaining_ < padding_limit;
+    const auto aligns_further = [&](const Slot& slot) { return slot.alignment > remaining_; };
+    const bool is_padding = remaining_ < padding_limit || std::ranges::any_of(kernel.function.slots, aligns_further);
     Finding finding = {.kind = FindingKind::other_stack, .position = kernel.start(), .bytes = remaining_};
     if (is_padding) {
       finding.message = fmt::format("{} bytes of the stack are padding, for alignment.", remaining_);
