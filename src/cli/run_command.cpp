@@ -7,6 +7,7 @@
 #include "driver/files.h"
 #include "driver/runnable.h"
 #include "execute/cuda_device.h"
+#include "execute/host.h"
 #include "execute/program.h"
 #include "support/error.h"
 
@@ -76,6 +77,7 @@ class RunCommand : public Command {
 
   void execute(const CommonOptions& common) override {
     open_device();
+    execute::host_settings().threads = common.compile.jobs;
     const Chip* chip = target_.empty() ? nullptr : &find_chip(target_);
     execute::Launch launch{parse_extent("--grid", grid_), parse_extent("--block", block_),
                            parse_number("--dynamic-shared", dynamic_shared_)};

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "execute/schedule.h"
+
 namespace heddle::execute {
 namespace {
 
@@ -47,6 +49,23 @@ Object& checked_object(const Step* step, const Warp& warp, unsigned lane, uint64
   return *object;
 }
 
+uint64_t* marks_in(const Bytes& bytes) { return reinterpret_cast<uint64_t*>(bytes.data()); }
+
+/// One kind of marks of an object, from each grid that has any.
+std::vector<const uint64_t*> all_marks(std::span<Grid* const> grids, size_t object, Bytes Object::* kind) {
+  std::vector<const uint64_t*> found;
+  for (Grid* grid : grids) {
+    if (const uint64_t* marks = marks_in(grid->objects.all()[object].*kind)) found.push_back(marks);
+  }
+  return found;
+}
+
+uint64_t merged(std::span<const uint64_t* const> marks, uint64_t word) {
+  uint64_t bits = 0;
+  for (const uint64_t* each : marks) bits |= each[word];
+  return bits;
+}
+
 }  // namespace
 
 void locate_each(const Step* step, Warp& warp, HostAddresses& places) {
@@ -69,9 +88,9 @@ void track(const Step* step, const Warp& warp, unsigned lane, Object& object, ui
   const Site& site = warp.code.sites[step->extra];
   Bytes& own = site.writes ? object.written : object.read_as_invariant;
   if (own.data() == nullptr) own = Bytes(align_up(object.size, 64) / 8);
-  auto* const marks = reinterpret_cast<uint64_t*>(own.data());
-  const auto* const others =
-      reinterpret_cast<const uint64_t*>((site.writes ? object.read_as_invariant : object.written).data());
+  uint64_t* const marks = marks_in(own);
+  const uint64_t* const others =
+      warp.grid.schedule.is_parallel() ? nullptr : marks_in(site.writes ? object.read_as_invariant : object.written);
   for (uint64_t byte = offset; byte < offset + size; byte = (byte | 63) + 1) {
     const uint64_t bits = low_mask(static_cast<unsigned>(offset + size - byte)) << byte % 64;
     marks[byte / 64] |= bits;
@@ -93,6 +112,25 @@ void track_lanes(const Step* step, const Warp& warp, Object& object, const Lanes
     while (end < limit && offsets[end] == offsets[end - 1] + size) ++end;
     track(step, warp, first, object, offsets[first], (end - first) * size);
     rest &= ~static_cast<LaneMask>(low_mask(end));
+  }
+}
+
+void check_tracked_bytes(std::span<Grid* const> grids, FunctionId kernel) {
+  const std::span<const Object> objects = grids.front()->objects.all();
+  for (size_t position = 0; position < objects.size(); ++position) {
+    const std::vector written = all_marks(grids, position, &Object::written);
+    const std::vector read = all_marks(grids, position, &Object::read_as_invariant);
+    for (uint64_t word = 0; !written.empty() && !read.empty() && 64 * word < objects[position].size; ++word) {
+      const uint64_t both = merged(written, word) & merged(read, word);
+      if (both == 0) continue;
+      const Module& module = grids.front()->module;
+      const Signature& signature = module.functions[kernel].signature;
+      throw InputError(
+          module.position(signature.location),
+          fmt::format("invariant load {}, which this launch also writes, in kernel '{}'; run it on one "
+                      "thread to find the access",
+                      describe_place(objects[position], 64 * word + std::countr_zero(both)), signature.name));
+    }
   }
 }
 

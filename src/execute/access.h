@@ -14,10 +14,13 @@ using HostAddresses = Lanes<uint8_t*>;
 void locate_each(const Step* step, Warp& warp, HostAddresses& places);
 
 /// Records that the lanes from `lane` on wrote a run of an object's bytes, or loaded it as invariant. Faults if any
-/// byte has now had both done.
+/// byte has now had both done, unless blocks are running in parallel: which access came second would then be chance.
 void track(const Step* step, const Warp& warp, unsigned lane, Object& object, uint64_t offset, uint64_t size);
 /// The same for each active lane's access.
 void track_lanes(const Step* step, const Warp& warp, Object& object, const Lanes<uint64_t>& offsets);
+
+/// After blocks have run in parallel, faults for the first byte that has had both done.
+void check_tracked_bytes(std::span<Grid* const> grids, FunctionId kernel);
 
 [[gnu::always_inline]] inline bool is_tracked(const Warp& warp, const Site& site, const Object& object) {
   return warp.code.has_invariant_loads && (site.writes || site.access.is_invariant) && object.space == Space::global &&

@@ -14,16 +14,6 @@ namespace {
 template <Bank TheBank>
 using Element = std::conditional_t<TheBank == Bank::wide, uint64_t, uint32_t>;
 
-/// The type of the operand at `position`, for an op whose result and first operand have the given types.
-constexpr Type operand_type(Op op, Type result, Type first, unsigned position) {
-  const Shape shape = info(op).shape;
-  if (position >= operand_count(shape)) return Type::none;
-  if (position == 0) return first;
-  if (shape == Shape::select) return result;
-  if (is_carry_op(op) && position == 2) return Type::pred;
-  return shape == Shape::shift || (shape == Shape::funnel && position == 2) ? Type::b32 : first;
-}
-
 template <Type TheType>
 [[gnu::always_inline]] inline uint64_t read_lane(const Warp& warp, Register place, unsigned lane) {
   if constexpr (TheType == Type::none) {

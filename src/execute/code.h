@@ -13,21 +13,10 @@
 
 #include "execute/address_map.h"
 #include "execute/lanes.h"
+#include "execute/vector_code.h"
 #include "ir/module.h"
 
 namespace heddle::execute {
-
-/// A byte offset into a warp's register file.
-using Register = uint32_t;
-inline constexpr Register no_register = UINT32_MAX;
-
-/// What a register holds: one bit, 32 bits or 64 bits for each lane.
-enum class Bank : uint8_t { mask, narrow, wide };
-
-constexpr Bank bank_of(Type type) {
-  if (type == Type::pred) return Bank::mask;
-  return width_of(type) == 64 ? Bank::wide : Bank::narrow;
-}
 
 /// A register, and the type of what it holds.
 struct Cell {
@@ -43,9 +32,6 @@ using Cells = std::vector<Cell>;
 inline constexpr uint64_t first_function_address = uint64_t{8} << 40;
 constexpr uint64_t address_of(FunctionId function) { return first_function_address + function.index; }
 
-struct Step;
-class Warp;
-
 /// Executes a step for the warp's active lanes. Returns the next one, or null when no lane of the warp can go on.
 using Handler = const Step* (*)(const Step* step, Warp& warp);
 
@@ -58,6 +44,11 @@ struct Step {
   uint32_t extra = 0;
 };
 
+/// Whether threads may use an access to tell each other things.
+constexpr bool is_ordered(const Access& access) {
+  return !access.is_plain() || access.cache == CacheHint::global_level;
+}
+
 /// What a memory step accesses.
 struct Site {
   Space space = Space::generic;
@@ -66,6 +57,12 @@ struct Site {
   bool writes = false;
   bool has_halves = false;   ///< An atomic `fadd` that works as `half_add`.
   uint32_t first_value = 0;  ///< Where `Code::value_lists` has the registers that it loads or stores.
+  uint32_t value_count = 0;
+
+  // Only for an access that has a vector step.
+  bool is_uniform = false;     ///< It loads uniform values.
+  uint32_t address_steps = 0;  ///< The steps before it that add up its address.
+  uint64_t displacement = 0;   ///< The constant part of that.
 };
 
 /// Where a step came from.
@@ -139,6 +136,8 @@ struct Code {
   std::vector<Operation> operations;
   std::vector<Register> value_lists;
   bool has_invariant_loads = false;
+  bool reads_clock = false;
+  VectorCode vectors;
 
   uint32_t register_bytes = 0;
   std::vector<Constant> constants;

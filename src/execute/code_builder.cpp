@@ -79,9 +79,14 @@ std::vector<Reached> reached_from(const Module& module, FunctionId kernel) {
   return order;
 }
 
-uint32_t CodeBuilder::emit(const Step& step) {
+void CodeBuilder::emit_ordinary(const Step& step) {
   code.steps.push_back(step);
   code.origins.push_back(origin);
+}
+
+uint32_t CodeBuilder::emit(const Step& step) {
+  emit_ordinary(step);
+  vectors.add_step();
   return static_cast<uint32_t>(code.steps.size() - 1);
 }
 
@@ -91,7 +96,8 @@ void CodeBuilder::complete_access(Step& step, const Access& access, std::span<co
                   .access = access,
                   .size = static_cast<uint32_t>(values.size()) * size_of(step.form.type),
                   .writes = op != Op::load,
-                  .first_value = static_cast<uint32_t>(code.value_lists.size())};
+                  .first_value = static_cast<uint32_t>(code.value_lists.size()),
+                  .value_count = static_cast<uint32_t>(values.size())};
   code.value_lists.insert(code.value_lists.end(), values.begin(), values.end());
   code.has_invariant_loads |= access.is_invariant && !has_short_addresses(site.space);
   step.run = op == Op::load ? load_handler(step.form.type) : op == Op::store ? store_handler(step.form.type) : atomic;
@@ -102,7 +108,8 @@ void CodeBuilder::complete_access(Step& step, const Access& access, std::span<co
 Register CodeBuilder::constant(Bank bank, uint64_t bits) {
   const auto [entry, is_new] = constants.try_emplace({bank, bits});
   if (is_new) {
-    entry->second = file.add(bank);
+    entry->second = file.add(bank, Keeping::fixed);
+    constant_bits.emplace(entry->second, bits);
     code.constants.push_back({entry->second, bank, bits});
   }
   return entry->second;
@@ -116,7 +123,8 @@ Register CodeBuilder::undefined(Type type) {
 }
 
 Register CodeBuilder::special(uint32_t which) {
-  if (code.specials[which] == no_register) code.specials[which] = file.add(Bank::narrow);
+  if (code.specials[which] == no_register)
+    code.specials[which] = file.add(Bank::narrow, keeping_of(static_cast<Special>(which)));
   return code.specials[which];
 }
 

@@ -9,6 +9,7 @@
 
 #include "execute/code.h"
 #include "execute/registers.h"
+#include "execute/vector_builder.h"
 
 namespace heddle::execute {
 
@@ -29,15 +30,22 @@ struct CodeBuilder {
   RegisterFile file;
   /// By bank: where a cycle of moves keeps one value.
   std::array<Register, 3> spare = {file.add(Bank::mask), file.add(Bank::narrow), file.add(Bank::wide)};
+  std::array<Register, 3> uniform_spare = {file.add(Bank::mask, Keeping::uniform),
+                                           file.add(Bank::narrow, Keeping::uniform),
+                                           file.add(Bank::wide, Keeping::uniform)};
   absl::flat_hash_map<std::pair<Bank, uint64_t>, Register> constants;
+  absl::flat_hash_map<Register, uint64_t> constant_bits;
   std::array<std::vector<Register>, 3> transit;  ///< By bank.
   /// What the ports of opaque instructions load and store. They are apart so that the sanitizer never sees the one as
   /// a copy of the other.
   std::array<std::vector<Register>, 2> port_values;
   Register port_address = file.add(Bank::wide);
+  VectorBuilder vectors{*this};
 
   /// Returns the step's index.
   uint32_t emit(const Step& step);
+  /// Gives the step no vector step.
+  void emit_ordinary(const Step& step);
   /// Gives a load, a store or an atomic, whose form is complete, its handler and its site.
   void complete_access(Step& step, const Access& access, std::span<const Register> values);
 

@@ -155,6 +155,7 @@ const Step* synchronise_lanes(const Step* step, Warp& warp) {
     complete(warp, {&group, 1});
     return warp.go_to(step + 1);
   }
+  warp.fall_out_of_step();
   warp.at_sync.push_back(group);
   release_synchronised_lanes(warp);
   return warp.next_group();
@@ -181,8 +182,7 @@ const Step* barrier(const Step* step, Warp& warp) {
                       fmt::format("a barrier's thread count, {}, is not a multiple of {}", threads, warp_size));
     }
   }
-  warp.at_barrier.push_back({step, warp.active});
-  return warp.next_group();
+  return warp.park(step, warp.at_barrier);
 }
 
 }  // namespace heddle::execute

@@ -8,12 +8,7 @@
 namespace heddle::execute {
 namespace {
 
-void count_instructions(const Step* step, const Warp& warp) {
-  Statistics& statistics = warp.grid.statistics;
-  statistics.warp_instructions += step->extra;
-  statistics.thread_instructions +=
-      uint64_t{step->extra} * (warp.active == all_lanes ? warp_size : std::popcount(warp.active));
-}
+void count_instructions(const Step* step, const Warp& warp) { warp.grid.count(step->extra, warp.active); }
 
 [[noreturn]] void fault(const Step* step, const Warp& warp, std::string_view problem) {
   warp.grid.fault(warp, step, first_lane(warp.active), problem);
@@ -132,6 +127,11 @@ const Step* end_thread(const Step* step, Warp& warp) {
   warp.live &= ~warp.active;
   if (!warp.at_sync.empty()) release_synchronised_lanes(warp);
   return warp.next_group();
+}
+
+const Step* wait_for_earlier_blocks(const Step* step, Warp& warp) {
+  warp.grid.wait_for_earlier_blocks();
+  return step + 1;
 }
 
 const Step* trap(const Step* step, Warp& warp) { fault(step, warp, "trap"); }

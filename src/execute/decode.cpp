@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "execute/code_builder.h"
+#include "execute/host.h"
 #include "execute/operation.h"
 #include "execute/steps.h"
+#include "execute/value_plan.h"
 #include "ir/print_function.h"
 #include "support/error.h"
 
@@ -28,6 +30,9 @@ bool is_assertion_function(const Function& function) {
          width_of(parameters[0].type) == 64;
 }
 
+/// By bank.
+constexpr std::array whole_register = {Type::pred, Type::b32, Type::b64};
+
 struct Move {
   Register to;
   Register from;
@@ -44,6 +49,7 @@ class FunctionDecoder {
         function_(builder.module.functions[id_]),
         entry_(code_.entries[id_]),
         loops_(function_),
+        plan_(function_, loops_, code_.vectors.handlers != nullptr && !is_recursive_, id_ == code_.kernel),
         registers_(function_.value_count(), no_register),
         slot_registers_(function_.slots.size(), no_register),
         starts_(function_.blocks.size()),
@@ -84,7 +90,8 @@ class FunctionDecoder {
   void assign_all_registers() {
     if (id_ == code_.kernel) {
       for (const Value parameter : function_.blocks[entry_block].parameters) {
-        registers_[parameter] = code_.kernel_parameters.emplace_back(builder_.file.add(bank(parameter)));
+        registers_[parameter] =
+            code_.kernel_parameters.emplace_back(builder_.file.add(bank(parameter), Keeping::fixed));
       }
     }
     for (const Block& block : function_.blocks) {
@@ -92,7 +99,7 @@ class FunctionDecoder {
         if (function_.op(value) == Op::special) registers_[value] = builder_.special(function_[value].immediate());
       }
     }
-    assign_registers(function_, loops_, builder_.file, registers_);
+    assign_registers(function_, loops_, plan_, builder_.file, registers_);
   }
 
   /// Adds a slot to the frame, at an address that the caller has reserved.
@@ -134,7 +141,6 @@ class FunctionDecoder {
         place_slot(used_slots_[position], entry_.addresses[position].first + depth * entry_.addresses[position].stride);
       }
     }
-    constexpr std::array whole_register = {Type::pred, Type::b32, Type::b64};
     for (const Value value : registers_.ids()) {
       if (registers_[value] == no_register || function_.is_leaf(value) || function_.op(value) == Op::special) continue;
       entry_.saved.push_back({registers_[value], whole_register[static_cast<size_t>(bank(value))]});
@@ -167,13 +173,17 @@ class FunctionDecoder {
     const Block& block = function_.blocks[id];
     starts_[id] = next_step();
     for (const Value instruction : block.body) {
+      if (!plan_.is_needed(instruction) || function_.op(instruction) == Op::special) continue;
       builder_.origin.location = function_.location(instruction);
       decode_instruction(instruction);
+      for (const Value result : function_.results(instruction)) {
+        if (plan_.is_surveyed_early(result)) early_surveys_[result] = builder_.vectors.add_lasting_survey(use(result));
+      }
     }
     builder_.origin.location = block.terminator.location;
     decode_terminator(id, static_cast<uint32_t>(block.body.size() + 1));
     for (BlockId loop = loops_.innermost[id]; loop && loops_.last[loop] == id; loop = loops_.parent[loop]) {
-      if (loops_.back_edges[loop] > 1) latches_[loop] = emit({.run = jump_back, .operands = {0, starts_[loop]}});
+      if (loops_.has_latch[loop] != 0) latches_[loop] = emit({.run = jump_back, .operands = {0, starts_[loop]}});
     }
   }
 
@@ -192,17 +202,64 @@ class FunctionDecoder {
 
   void decode_instruction(Value value) {
     const Op op = function_.op(value);
-    if (op == Op::special) return;
-    if (op == Op::fence && !builder_.is_for_sanitizer)
-      return;  // One thread runs at a time, so memory is always in order.
+    if (plan_.has_terms(value)) {
+      decode_by_terms(value);
+      return;
+    }
+    if (!has(op, trait::evaluable) && op != Op::cast_space) {
+      for (const Value operand : function_.operands(value)) builder_.vectors.spread(use(operand), bank(operand));
+    }
     if (op == Op::call || op == Op::call_indirect) {
       decode_call(value);
-      return;
-    }
-    if (op == Op::opaque || op == Op::opaque_read || op == Op::opaque_pure) {
+    } else if (is_opaque(op)) {
       decode_opaque(value);
-      return;
+    } else if (op == Op::fence && !builder_.is_for_sanitizer) {
+      // One thread of a block runs at a time, so within it memory is always in order.
+      if (function_[value].access().scope > Scope::block) emit({.run = wait_for_earlier_blocks});
+    } else {
+      decode_plain(value);
     }
+  }
+
+  /// The ordinary steps add up the terms first; the vector step does that itself.
+  void decode_by_terms(Value value) {
+    const AddressTerms& terms = plan_.terms(value);
+    const uint64_t displacement =
+        terms.displacement + (terms.object ? builder_.constant_bits.at(use(terms.object)) : 0);
+    const Register varying = terms.varying ? use(terms.varying) : no_register;
+    const Register uniform = terms.uniform ? use(terms.uniform) : no_register;
+    const bool has_constant = displacement != 0 || (!terms.varying && !terms.uniform);
+    const uint32_t first_step = next_step();
+    Register address = no_register;
+    for (const Register term :
+         {varying, uniform, has_constant ? builder_.constant(Bank::wide, displacement) : no_register}) {
+      if (term != no_register) address = address == no_register ? term : emit_sum(address, term);
+    }
+    const Op op = function_.op(value);
+    Step step{.result = registers_[value],
+              .operands = {address, op == Op::store ? use(function_.operand(value, 1)) : no_register, no_register},
+              .form = {op, function_.type(value), function_.type(function_.operand(value, 0))}};
+    complete_access(value, step);
+    Site& site = code_.sites.back();
+    site.is_uniform = plan_.keeping(value) == Keeping::uniform;
+    site.address_steps = next_step() - first_step;
+    site.displacement = displacement;
+    builder_.emit_ordinary(step);
+
+    const auto early = early_surveys_.find(terms.varying);
+    builder_.vectors.add_access(early != early_surveys_.end() ? early->second : builder_.vectors.survey(varying),
+                                terms.uniform ? uniform : builder_.constant(Bank::wide, 0));
+    builder_.vectors.note_uses(plan_.use_count(value));
+  }
+
+  Register emit_sum(Register a, Register b) {
+    const Form form{Op::add, Type::b64, Type::b64};
+    builder_.emit_ordinary({arithmetic_handler(form), builder_.port_address, {a, b, no_register}, form});
+    return builder_.port_address;
+  }
+
+  void decode_plain(Value value) {
+    const Op op = function_.op(value);
     Step step = plain_step(value);
     switch (op) {
       case Op::load:
@@ -215,7 +272,10 @@ class FunctionDecoder {
         step.form.op = Op::cast_space;
         break;
       case Op::fence: step.run = fence; break;
-      case Op::clock: step.run = read_clock; break;
+      case Op::clock:
+        step.run = read_clock;
+        code_.reads_clock = true;
+        break;
       case Op::active_mask: step.run = active_mask; break;
       case Op::barrier:
       case Op::barrier_reduce: step.run = barrier; break;
@@ -231,6 +291,7 @@ class FunctionDecoder {
         step.run = arithmetic_handler(step.form);
     }
     emit(step);
+    builder_.vectors.note_uses(plan_.use_count(value));
   }
 
   void complete_access(Value value, Step& step) {
@@ -278,10 +339,11 @@ class FunctionDecoder {
   }
 
   void emit_move(const Move& move) {
+    const Type type = whole_register[static_cast<size_t>(move.bank)];
     emit({.run = move_handler(move.bank),
           .result = move.to,
           .operands = {move.from, no_register, no_register},
-          .form = {.op = Op::freeze}});
+          .form = {Op::freeze, type, type}});
   }
 
   // Arguments and results travel through registers that belong to no function.
@@ -319,7 +381,10 @@ class FunctionDecoder {
   void decode_branch(BlockId block, uint32_t weight) {
     const Terminator& terminator = function_.blocks[block].terminator;
     const uint32_t step = emit({.run = branch, .operands = {use(terminator.condition)}, .extra = weight});
-    for (const uint32_t side : {0U, 1U}) {
+    // A step that repeats the loop comes last, so that the lanes which leave it have made their moves by then.
+    const BlockId target = terminator.edges()[0].target;
+    const uint32_t first_side = target <= block && loops_.has_latch[target] == 0 ? 1 : 0;
+    for (const uint32_t side : {first_side, 1 - first_side}) {
       const Edge& edge = terminator.edges()[side];
       if (edge.target > block && moves_of(edge).empty()) {
         references_.push_back({step, side + 1, edge.target});
@@ -334,7 +399,7 @@ class FunctionDecoder {
   void decode_edge(BlockId from, const Edge& edge, uint32_t weight) {
     emit_parallel(moves_of(edge));
     const bool is_back = edge.target <= from;
-    const bool to_latch = is_back && loops_.back_edges[edge.target] > 1;
+    const bool to_latch = is_back && loops_.has_latch[edge.target] != 0;
     const uint32_t step = emit({.run = is_back && !to_latch ? jump_back : jump, .extra = weight});
     references_.push_back({step, 1, edge.target, to_latch});
   }
@@ -347,6 +412,12 @@ class FunctionDecoder {
       if (from != registers_[parameter]) moves.push_back({registers_[parameter], from, bank(parameter)});
     }
     return moves;
+  }
+
+  /// The registers of a cycle are all uniform or none is.
+  [[nodiscard]] Register spare_for(const Move& move) const {
+    const bool is_uniform = builder_.file.keeping(move.to) == Keeping::uniform;
+    return (is_uniform ? builder_.uniform_spare : builder_.spare)[static_cast<size_t>(move.bank)];
   }
 
   /// Orders moves that happen at once: a register is overwritten only when nothing more reads it.
@@ -362,14 +433,14 @@ class FunctionDecoder {
         Move move = pending.extract(target).mapped();
         target = move.from;
         --readers[target];
-        if (move.from == saved) move.from = builder_.spare[static_cast<size_t>(move.bank)];
+        if (move.from == saved) move.from = spare_for(move);
         emit_move(move);
       }
     };
     for (const Move& move : moves) emit_chain(move.to, no_register);
     for (const Move& move : moves) {
       if (!pending.contains(move.to)) continue;  // Only cycles are left.
-      emit_move({builder_.spare[static_cast<size_t>(move.bank)], move.to, move.bank});
+      emit_move({spare_for(move), move.to, move.bank});
       readers[move.to] = 0;
       emit_chain(move.to, move.to);
     }
@@ -382,6 +453,8 @@ class FunctionDecoder {
   const Function& function_;
   Entry& entry_;
   LoopRanges loops_;
+  ValuePlan plan_;
+  absl::flat_hash_map<Value, Register> early_surveys_;
   IdVector<Value, Register> registers_;
   IdVector<SlotId, Register> slot_registers_;
   std::vector<SlotId> used_slots_;
@@ -397,7 +470,9 @@ Code decode(const Module& module, FunctionId kernel, const IdVector<VariableId, 
   CodeBuilder builder{module, variables, {.kernel = kernel, .short_addresses = short_addresses}, is_for_sanitizer};
   builder.code.entries.resize(module.functions.size());
   builder.code.specials.fill(no_register);
+  if (!is_for_sanitizer) builder.code.vectors.handlers = host_settings().instructions.handlers;
   for (const Reached reached : reached_from(module, kernel)) FunctionDecoder(builder, reached).run();
+  builder.vectors.finish();
   builder.code.register_bytes = builder.file.size();
   if (is_for_sanitizer) add_checks(builder.code);
   return std::move(builder.code);

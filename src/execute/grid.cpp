@@ -7,12 +7,18 @@
 #include <numeric>
 
 #include "execute/sanitizer.h"
+#include "execute/schedule.h"
 #include "execute/steps.h"
 
 namespace heddle::execute {
 namespace {
 
 constexpr size_t most_calls_shown = 10;
+
+std::array<uint32_t, 3> place_of(uint64_t index, const Extent& extent) {
+  return {static_cast<uint32_t>(index % extent.x), static_cast<uint32_t>(index / extent.x % extent.y),
+          static_cast<uint32_t>(index / extent.x / extent.y)};
+}
 
 uint32_t first_value(const Warp& warp, const Group& group, size_t operand) {
   return warp.lanes<uint32_t>(group.step->operands[operand])[first_lane(group.lanes)];
@@ -47,21 +53,23 @@ void reduce(std::span<Warp* const> warps) {
 
 }  // namespace
 
-Grid::Grid(const Module& module, const Code& code, const Launch& launch, std::vector<uint64_t> arguments,
-           AddressMap objects)
-    : module(module),
+Grid::Grid(Schedule& schedule, const Module& module, const Code& code, const Launch& launch,
+           std::span<const uint64_t> arguments, AddressMap objects)
+    : schedule(schedule),
+      module(module),
       launch(launch),
       objects(std::move(objects)),
       recent_objects(code.sites.size()),
+      reaches(code.sites.size()),
       code_(code),
-      arguments_(std::move(arguments)) {
+      arguments_(arguments) {
   const Extent& block = launch.block;
   const auto warp_count = static_cast<uint32_t>(align_up(block.count(), warp_size) / warp_size);
   warps_.reserve(warp_count);
   for (uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, code, index);
   for (auto& indices : thread_indices_) indices.resize(warp_count);
   for (uint32_t thread = 0; thread < block.count(); ++thread) {
-    const std::array index = {thread % block.x, thread / block.x % block.y, thread / block.x / block.y};
+    const std::array index = place_of(thread, block);
     for (size_t axis = 0; axis < 3; ++axis) thread_indices_[axis][thread / warp_size][thread % warp_size] = index[axis];
   }
   if (launch.sanitizing) sanitizer = std::make_unique<Sanitizer>(*this, code);
@@ -69,20 +77,22 @@ Grid::Grid(const Module& module, const Code& code, const Launch& launch, std::ve
 
 Grid::~Grid() = default;
 
-Statistics Grid::run() {
-  auto& [x, y, z] = block_index_;
-  for (z = 0; z < launch.grid.z; ++z) {
-    for (y = 0; y < launch.grid.y; ++y) {
-      for (x = 0; x < launch.grid.x; ++x) run_block();
-    }
-  }
-  statistics.blocks = launch.grid.count();
-  statistics.threads = statistics.blocks * launch.block.count();
-  return statistics;
+void Grid::wait_for_earlier_blocks() {
+  if (in_order_since_) return;
+  if (schedule.is_parallel()) schedule.wait_for_blocks_before(block_);
+  in_order_since_ = statistics.warp_instructions;
+}
+
+uint64_t Grid::work_in_order() const {
+  return earlier_work_in_order_ + (in_order_since_ ? statistics.warp_instructions - *in_order_since_ : 0);
 }
 
 /// A warp starts only when its first turn comes, so a kernel that never waits keeps one warp's storage in the cache.
-void Grid::run_block() {
+void Grid::run_block(uint64_t block) {
+  block_ = block;
+  block_index_ = place_of(block, launch.grid);
+  earlier_work_in_order_ = work_in_order();
+  in_order_since_.reset();
   if (sanitizer) sanitizer->start_block();
   for (Barrier& barrier : barriers_) barrier.passed.clear();
   unfinished_warps_ = warps_.size();
@@ -94,6 +104,7 @@ void Grid::run_block() {
       any_ran = true;
       warp.take_turn();
       after_turn(warp);
+      schedule.poll(*this);
     }
     if (!any_ran) report_deadlock();
   }
@@ -136,6 +147,7 @@ void Grid::start(Warp& warp) {
     if (place != no_register) warp.lanes<uint32_t>(place) = thread_indices_[axis][warp.index];
   }
   warp.copies.clear();
+  warp.is_in_step = code_.vectors.handlers != nullptr;
   warp.live = static_cast<LaneMask>(low_mask(launch.block.count() - uint64_t{warp.index} * warp_size));
   warp.make_ready({warp.step_at(code_.entries[code_.kernel].step), warp.live});
 }
@@ -207,9 +219,7 @@ std::string Grid::describe_thread(uint32_t thread) const {
 }
 
 std::string Grid::describe_thread(uint64_t block, uint32_t thread) const {
-  const Extent& grid = launch.grid;
-  return fmt::format("block ({}, {}, {}), {}", block % grid.x, block / grid.x % grid.y, block / grid.x / grid.y,
-                     describe_thread(thread));
+  return fmt::format("block ({}), {}", fmt::join(place_of(block, launch.grid), ", "), describe_thread(thread));
 }
 
 std::string Grid::note(const Step* step, std::string_view text) const {

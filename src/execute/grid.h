@@ -1,4 +1,4 @@
-// One launch: runs the blocks one after another, and within a block gives the warps turns until all have ended.
+// One host thread's part of a launch: runs a block at a time, giving its warps turns until all have ended.
 #pragma once
 
 #include <array>
@@ -13,17 +13,29 @@
 namespace heddle::execute {
 
 class Sanitizer;
+class Schedule;
 
 inline constexpr uint32_t barrier_count = 16;
 
 class Grid {
  public:
   /// `arguments` has the bits of each of the kernel's parameters.
-  Grid(const Module& module, const Code& code, const Launch& launch, std::vector<uint64_t> arguments,
-       AddressMap objects);
+  Grid(Schedule& schedule, const Module& module, const Code& code, const Launch& launch,
+       std::span<const uint64_t> arguments, AddressMap objects);
   ~Grid();
 
-  Statistics run();
+  /// Blocks are numbered along x first.
+  void run_block(uint64_t block);
+  [[nodiscard]] uint64_t block() const { return block_; }
+  /// Comes before any step whose order among blocks matters.
+  void wait_for_earlier_blocks();
+  /// The instructions of warps that came after such a step in their block.
+  [[nodiscard]] uint64_t work_in_order() const;
+
+  void count(uint64_t instructions, LaneMask lanes) {
+    statistics.warp_instructions += instructions;
+    statistics.thread_instructions += instructions * std::popcount(lanes);
+  }
 
   /// Throws the `InputError` for something that a thread did at a step.
   [[noreturn]] void fault(const Warp& warp, const Step* step, unsigned lane, std::string_view problem,
@@ -37,11 +49,13 @@ class Grid {
   [[nodiscard]] std::string describe_thread(uint32_t thread) const;
   [[nodiscard]] std::string describe_thread(uint64_t block, uint32_t thread) const;
 
+  Schedule& schedule;
   const Module& module;
   const Launch& launch;
   AddressMap objects;
   /// By site: an object that it may access, and did last time. Null at first.
   std::vector<Object*> recent_objects;
+  std::vector<Reach> reaches;  ///< By site.
   Statistics statistics;
   std::unique_ptr<Sanitizer> sanitizer;  ///< Null unless the launch asks for it.
 
@@ -52,7 +66,6 @@ class Grid {
     uint32_t threads = 0;           ///< How many it waits for; 0 for all.
   };
 
-  void run_block();
   void start(Warp& warp);
   void allocate_storage(Warp& warp) const;
   void set_special(const Warp& warp, Special first, std::span<const uint32_t> values) const;
@@ -62,13 +75,16 @@ class Grid {
   [[noreturn]] void report_deadlock() const;
 
   const Code& code_;
-  std::vector<uint64_t> arguments_;
+  std::span<const uint64_t> arguments_;
   std::array<std::vector<Lanes<uint32_t>>, 3> thread_indices_;  ///< By axis and warp.
   std::vector<Warp> warps_;
   std::vector<WarpStorage> spare_storage_;
   std::array<Barrier, barrier_count> barriers_;
   std::array<uint32_t, 3> block_index_ = {};
+  uint64_t block_ = 0;
   size_t unfinished_warps_ = 0;
+  std::optional<uint64_t> in_order_since_;  ///< The count of instructions when this block waited for the earlier ones.
+  uint64_t earlier_work_in_order_ = 0;
 };
 
 }  // namespace heddle::execute

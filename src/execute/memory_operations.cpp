@@ -182,7 +182,7 @@ bool decode_memory_operation(Request& request) {
       for (const unsigned lane : EachLane{warp.active}) warp.set(policy, lane, 0);
     });
   }
-  // One thread runs at a time, with no caches and no other launch, so none of these has anything to do.
+  // Ordered accesses happen one at a time, with no caches and no other launch, so none of these has anything to do.
   constexpr std::array<std::string_view, 9> idle = {"prefetch", "prefetchu",  "applypriority",  "discard", "fence",
                                                     "membar",   "setmaxnreg", "griddepcontrol", "pmevent"};
   if (std::ranges::find(idle, opcode) == idle.end()) return false;

@@ -12,6 +12,11 @@ namespace {
 template <typename Stored>
 using Element = std::conditional_t<sizeof(Stored) == 8, uint64_t, uint32_t>;
 
+/// For an access by which threads may tell each other things.
+void take_place_in_order(const Site& site, const Warp& warp) {
+  if (!has_short_addresses(site.space)) warp.grid.wait_for_earlier_blocks();
+}
+
 template <typename Stored>
 [[gnu::always_inline]] inline Stored read(const uint8_t* place) {
   Stored value;
@@ -40,10 +45,11 @@ template <typename Stored>
 [[gnu::always_inline]] inline const Step* load(const Step* step, Warp& warp) {
   const Site& site = warp.code.sites[step->extra];
   if (!site.access.is_plain()) warp.note_polling();
+  if (is_ordered(site.access)) take_place_in_order(site, warp);
   if (warp.active == all_lanes && site.size == sizeof(Stored) && load_regular<Stored>(step, warp)) return step + 1;
   HostAddresses places;
   locate(step, warp, places);
-  for (size_t position = 0; position < site.size / sizeof(Stored); ++position) {
+  for (size_t position = 0; position < site.value_count; ++position) {
     Lanes<Element<Stored>> values;
     for (unsigned lane = 0; lane < warp_size; ++lane)
       values[lane] = read<Stored>(places[lane] + position * sizeof(Stored));
@@ -67,10 +73,11 @@ template <typename Stored>
 template <typename Stored>
 [[gnu::always_inline]] inline const Step* store(const Step* step, Warp& warp) {
   const Site& site = warp.code.sites[step->extra];
+  if (is_ordered(site.access)) take_place_in_order(site, warp);
   if (warp.active == all_lanes && site.size == sizeof(Stored) && store_neighbours<Stored>(step, warp)) return step + 1;
   HostAddresses places;
   locate(step, warp, places);
-  for (size_t position = 0; position < site.size / sizeof(Stored); ++position) {
+  for (size_t position = 0; position < site.value_count; ++position) {
     const Lanes<Element<Stored>>& values =
         warp.lanes<Element<Stored>>(warp.code.value_lists[site.first_value + position]);
     for (const unsigned lane : EachLane{warp.active}) {
@@ -123,6 +130,7 @@ Handler store_handler(Type type) {
 const Step* atomic(const Step* step, Warp& warp) {
   const Site& site = warp.code.sites[step->extra];
   const Bank bank = bank_of(step->form.type);
+  take_place_in_order(site, warp);
   HostAddresses places;
   locate(step, warp, places);
   bool any_unchanged = false;

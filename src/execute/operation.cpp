@@ -142,6 +142,8 @@ Register Request::narrow(size_t operand) {
 
 Register Request::scratch() { return builder_.spare[static_cast<size_t>(Bank::narrow)]; }
 
+void Request::note_clock() { builder_.code.reads_clock = true; }
+
 Port Request::add_port(Op op, size_t address_operand, uint32_t size, Access access) {
   std::vector<Register>& values = builder_.port_values[op == Op::load ? 0 : 1];
   const size_t count = align_up(size, 4) / 4;

@@ -58,6 +58,8 @@ class Request {
   /// A register of the narrow bank, even for a literal.
   Register narrow(size_t operand);
   Register scratch();
+  /// Says that the instruction reads the count of instructions, which needs all blocks on one thread.
+  void note_clock();
 
   /// An access of 1 to 32 bytes, aligned to its size, in the space of an operand for which `is_address`.
   Port add_port(Op op, size_t address_operand, uint32_t size, Access access = {});

@@ -86,6 +86,7 @@ const Step* fail_assertion(const Step* step, Warp& warp) {
 }
 
 const Step* print(const Step* step, Warp& warp) {
+  warp.grid.wait_for_earlier_blocks();
   for (const unsigned lane : EachLane{warp.active}) {
     const uint64_t format = warp.lanes<uint64_t>(step->operands[0])[lane];
     Printer printer(step, warp, lane);

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "execute/code.h"
-#include "execute/grid.h"
+#include "execute/schedule.h"
 #include "support/error.h"
 
 namespace heddle::execute {
@@ -210,7 +210,7 @@ Statistics Program::launch(FunctionId kernel, const Launch& launch, std::span<co
   for (size_t position = 0; position < bits.size(); ++position) {
     bits[position] = binder.bind(signature, position, arguments[position]);
   }
-  return Grid(module_, *code, launch, std::move(bits), AddressMap(std::move(objects))).run();
+  return Schedule(module_, *code, launch, bits, AddressMap(std::move(objects))).run();
 }
 
 }  // namespace heddle::execute

@@ -49,6 +49,8 @@ const Step* call_indirect(const Step* step, Warp& warp);
 const Step* enter(const Step* step, Warp& warp);
 const Step* return_to_caller(const Step* step, Warp& warp);
 const Step* end_thread(const Step* step, Warp& warp);
+/// For a fence that other blocks can tell.
+const Step* wait_for_earlier_blocks(const Step* step, Warp& warp);
 const Step* trap(const Step* step, Warp& warp);
 const Step* reach_unreachable(const Step* step, Warp& warp);
 const Step* read_clock(const Step* step, Warp& warp);

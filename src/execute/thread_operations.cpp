@@ -66,6 +66,7 @@ bool read_special_register(Request& request) {
   if (name == "%warpid") read = [](const Warp& warp) { return warp.index; };
   if (name == "%nwarpid") read = [](const Warp&) { return 64; };
   if (name.starts_with("%globaltimer") || name == "%clock_hi") {
+    request.note_clock();
     read = [shift = name.ends_with("_hi") ? 32 : 0](const Warp& warp) {
       return warp.grid.statistics.warp_instructions >> shift;
     };

@@ -12,6 +12,14 @@ void Warp::fill(Register place, Bank bank, uint64_t bits) const {
   }
 }
 
+void Warp::set_uniform(Register place, Bank bank, uint64_t bits) const {
+  if (bank == Bank::mask) {
+    fill(place, bank, bits);
+  } else {
+    set(place, bank, 0, bits);
+  }
+}
+
 void Warp::make_ready(Group group) {
   const auto place = std::ranges::find_if(ready_, [&](const Group& other) { return other.step <= group.step; });
   if (place != ready_.end() && place->step == group.step) {
@@ -22,9 +30,19 @@ void Warp::make_ready(Group group) {
 }
 
 const Step* Warp::yield(const Step* target) {
-  yielded_.push_back({target, active});
   turn_left = turn_length;
+  return park(target, yielded_);
+}
+
+const Step* Warp::park(const Step* step, std::vector<Group>& waiting) {
+  if (active != live) fall_out_of_step();
+  waiting.push_back({step, active});
   return next_group();
+}
+
+void Warp::fall_out_of_step() {
+  if (!std::exchange(is_in_step, false)) return;
+  for (const auto& [place, bank] : code.vectors.uniform_registers) spread(place, bank);
 }
 
 const Step* Warp::next_group() {
@@ -37,7 +55,9 @@ const Step* Warp::next_group() {
 
 void Warp::take_turn() {
   turn_left = turn_length;
-  for (const Step* step = next_group(); step != nullptr;) step = step->run(step, *this);
+  const Step* step = next_group();
+  if (is_in_step) step = code.vectors.handlers->run(step, *this);
+  while (step != nullptr) step = step->run(step, *this);
   for (const Group& group : yielded_) make_ready(group);
   yielded_.clear();
 }

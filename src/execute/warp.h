@@ -50,7 +50,7 @@ struct CallStack {
 class Warp {
  public:
   /// The back edges that a group may take before it yields.
-  static constexpr int32_t turn_length = 1 << 14;
+  static constexpr int32_t turn_length = 1 << 18;
 
   Warp(Grid& grid, const Code& code, uint32_t index) : grid(grid), code(code), index(index) {}
 
@@ -61,6 +61,7 @@ class Warp {
   LaneMask live = 0;    ///< The lanes that exist and have not exited.
   LaneMask active = 0;  ///< The running group's.
   int32_t turn_left = 0;
+  bool is_in_step = false;  ///< Whether it runs vector code.
   std::vector<Group> at_barrier;
   std::vector<Group> at_sync;
   Lanes<CallStack> stacks;
@@ -109,13 +110,19 @@ class Warp {
     if (cell.place != no_register) set(cell.place, bank_of(cell.type), lane, bits & low_mask(width_of(cell.type)));
   }
   void fill(Register place, Bank bank, uint64_t bits) const;
+  /// Sets as much of a uniform register as vector code reads.
+  void set_uniform(Register place, Bank bank, uint64_t bits) const;
+  /// Gives every lane of a uniform register its value.
+  void spread(Register place, Bank bank) const { fill(place, bank, get(place, bank, 0)); }
 
   [[nodiscard]] const Step* step_at(uint32_t position) const { return &code.steps[position]; }
   [[nodiscard]] uint32_t position_of(const Step* step) const { return static_cast<uint32_t>(step - code.steps.data()); }
 
+  /// Whether no other group is ready at or before a step.
+  [[nodiscard]] bool is_earliest(const Step* step) const { return ready_.empty() || step < ready_.back().step; }
   /// Moves the active lanes to `target`, and returns the step to run next.
   const Step* go_to(const Step* target) {
-    if (ready_.empty() || target < ready_.back().step) [[likely]]
+    if (is_earliest(target)) [[likely]]
       return target;
     make_ready({target, active});
     return next_group();
@@ -125,6 +132,10 @@ class Warp {
   void make_ready(Group group);
   /// Sets the active lanes aside until the warp's next turn, and returns the step to run instead.
   const Step* yield(const Step* target);
+  /// Adds the active lanes to those that wait for something, and returns the step to run instead.
+  const Step* park(const Step* step, std::vector<Group>& waiting);
+  /// Leaves vector code for good, as groups that are later in the code may now run first.
+  void fall_out_of_step();
   /// Makes the earliest ready group the active one and returns its step, or null if there is none.
   const Step* next_group();
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "driver/objects.h"
+#include "execute/host.h"
 #include "support/error.h"
 
 namespace heddle::opencl {
@@ -20,16 +21,18 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-uint32_t read_register_limit() {
-  const std::string_view text = environment("HEDDLE_MAX_REGISTERS");
-  uint32_t limit = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);
-  if (text.empty() || (error == std::errc() && end == text.end())) return limit;
-  throw UsageError(fmt::format("HEDDLE_MAX_REGISTERS must be a number, not '{}'", text));
+/// 0 if the variable is unset or empty.
+uint32_t read_number(const char* name) {
+  const std::string_view text = environment(name);
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (text.empty() || (error == std::errc() && end == text.end())) return number;
+  throw UsageError(fmt::format("{} must be a number, not '{}'", name, text));
 }
 
 Settings read_settings() {
-  Settings result{.max_registers = read_register_limit()};
+  Settings result{.max_registers = read_number("HEDDLE_MAX_REGISTERS")};
+  execute::host_settings().threads = read_number("HEDDLE_THREADS");
   const std::string_view sanitize = environment("HEDDLE_SANITIZE");
   if (!sanitize.empty() && sanitize != "0" && sanitize != "1") {
     throw UsageError(fmt::format("HEDDLE_SANITIZE must be 0 or 1, not '{}'", sanitize));

@@ -16,12 +16,6 @@ namespace {
 /// About a millisecond of work, which is many times what starting a thread costs.
 constexpr size_t size_worth_a_thread = 4000;
 
-/// Those that this process may run on, which in a container can be few of the machine's.
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
-}
-
 size_t thread_count(unsigned jobs, std::span<const size_t> sizes) {
   if (sizes.size() < 2) return 1;
   // The largest piece keeps the calling thread busy.
@@ -70,6 +64,11 @@ class WorkQueue {
 };
 
 }  // namespace
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
+}
 
 void run_in_parallel(unsigned jobs, std::span<const size_t> sizes, const std::function<void(size_t index)>& work) {
   const size_t threads = thread_count(jobs, sizes);

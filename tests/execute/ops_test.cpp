@@ -1,10 +1,12 @@
-// Every pure op at every width and with every rounding must execute as the evaluator has it, in a diverged warp too.
+// Every pure op at every width and with every rounding must execute as the evaluator has it: on every instruction set,
+// wherever its operands come from and its result goes, and in a diverged warp too.
 
 #include <fmt/format.h>
 
 #include <random>
 
 #include "execute/code.h"
+#include "execute/each_host.h"
 #include "ir/builder.h"
 #include "ir/typing.h"
 #include "support/harness.h"
@@ -12,8 +14,10 @@
 namespace heddle::test {
 namespace {
 
-constexpr uint32_t threads = 250;
-constexpr uint64_t skipped = 0x5a5a;
+constexpr uint32_t block_size = 58;
+constexpr uint32_t threads = 4 * block_size;
+/// The odd threads from this one on go round the kernel's loop twice.
+constexpr uint32_t first_repeater = 32;
 constexpr std::array types = {Type::pred, Type::b8, Type::b16, Type::b32, Type::b64};
 
 std::array<Type, 3> operand_types(const Form& form) {
@@ -24,10 +28,10 @@ std::array<Type, 3> operand_types(const Form& form) {
           shape == Shape::funnel ? Type::b32 : form.operand_type};
 }
 
-/// Three words for each thread, rich in the edge cases of integers and of floats of that width.
+/// Three words for each thread and three more, rich in the edge cases of integers and of floats of that width.
 std::vector<uint64_t> operands_for(unsigned width) {
   std::mt19937_64 random(width);
-  return generate<uint64_t>(3 * threads, [&](size_t) -> uint64_t {
+  return generate<uint64_t>(3 * threads + 3, [&](size_t) -> uint64_t {
     constexpr std::array reals = {
         0.0, -0.0, 1.0, -1.5, 2.5, 1e-40, 3e9, -3e9, 1e300, __builtin_inf(), __builtin_nan("")};
     switch (random() % 5) {
@@ -40,56 +44,152 @@ std::vector<uint64_t> operands_for(unsigned width) {
   });
 }
 
-/// Each thread applies the form to its three words, but those from `first_skipper` on that are odd.
-std::optional<Module> kernel_for(const Form& form, uint32_t first_skipper) {
-  Module module;
-  Function& function = module.functions[module.functions.add({})];
-  function.signature = {
-      .name = "k", .is_kernel = true, .parameters = {{.type = Type::global_address}, {.type = Type::global_address}}};
-  Builder builder(function, function.add_block());
-  const BlockId work = function.add_block();
-  const BlockId end = function.add_block();
-  const Value results = function.add_parameter(entry_block, Type::global_address);
-  const Value words = function.add_parameter(entry_block, Type::global_address);
-  const Value thread = builder.special(Special::thread_x);
-  const auto place = [&](Value base, unsigned stride) {
-    return builder.binary(Op::offset, base, builder.with_constant(Op::mul, builder.resize(thread, Type::b64), stride));
-  };
-  const Value is_late = builder.binary(Op::le_u, builder.b32(first_skipper), thread);
-  builder.branch(builder.binary(Op::bit_and, is_late, builder.resize(thread, Type::pred)),
-                 {end, {builder.b64(skipped)}}, {work});
+/// Amounts and selectors among them.
+constexpr auto constants = std::to_array<uint64_t>(
+    {1, 7, 0x0123, 31, 32, 0x5410, 0, 33, 0x7654, 63, 0x3f800000, 64, 0x9b21, UINT64_MAX, 0x1302, 0x4000000000000000});
 
-  builder.block = work;
-  const Value loaded = builder.load(Type::b64, place(words, 24), {.alignment = 8}, 3);
-  ValueList operands(operand_count(info(form.op).shape));
-  for (size_t position = 0; position < operands.size(); ++position) {
-    operands[position] = builder.resize(loaded.plus(position), operand_types(form)[position]);
+enum class From : uint8_t { lanes, last_result, block, constant, first_operand };
+enum class To : uint8_t { next_instruction, later_instruction, after_loop };
+
+/// One way to use an op.
+struct Use {
+  std::array<From, 3> from = {};
+  To to = To::next_instruction;
+  uint64_t constant = 0;
+};
+
+std::vector<Use> uses_of(const Form& form) {
+  std::vector<Use> uses = {{}, {{From::block, From::block, From::block}}, {.to = To::after_loop}};
+  const bool is_plain = form.flags == 0 && (form.op != Op::fcmp || form.immediate == (outcome::less | outcome::equal));
+  if (!is_plain) return uses;
+  const unsigned count = operand_count(info(form.op).shape);
+  for (unsigned choice = 0; choice < (count == 1 ? 4 : count == 2 ? 20 : 100); ++choice) {
+    const std::array from = {static_cast<From>(choice % 4), static_cast<From>(choice / 4 % 5),
+                             static_cast<From>(choice / 20)};
+    for (const To to : {To::next_instruction, To::later_instruction, To::after_loop}) {
+      uses.push_back({from, to, constants[uses.size() % constants.size()]});
+    }
   }
-  const Value result = builder.emit(form.op, form.type, operands, form.flags, form.immediate);
-  if (!is_well_typed(module, function, result)) return {};
-  builder.jump(end, {builder.resize(result, Type::b64)});
+  for (const uint64_t constant : constants) {
+    std::array from = {From::last_result, From::lanes, From::lanes};
+    from[count - 1] = From::constant;
+    uses.push_back({from, To::next_instruction, constant});
+  }
+  return uses;
+}
 
-  builder.block = end;
-  builder.store(place(results, 8), function.add_parameter(end, Type::b64), {.alignment = 8});
-  builder.ret();
-  return module;
+/// A kernel in which each thread applies the form in every way, to its own three words and its block's.
+class OpKernel {
+ public:
+  OpKernel(const Form& form, std::span<const Use> uses) : form_(form) {
+    function_.signature = {
+        .name = "k", .is_kernel = true, .parameters = {{.type = Type::global_address}, {.type = Type::global_address}}};
+    const BlockId loop = function_.add_block();
+    const BlockId end = function_.add_block();
+    const Value results = function_.add_parameter(entry_block, Type::global_address);
+    const Value words = function_.add_parameter(entry_block, Type::global_address);
+    const Value block = builder_.special(Special::block_x);
+    const Value lane = builder_.special(Special::thread_x);
+    const Value thread = builder_.binary(Op::add, builder_.with_constant(Op::mul, block, block_size), lane);
+    const Value own_results = place(results, thread, 8 * uses.size());
+    const Value repeats = builder_.binary(Op::bit_and, builder_.binary(Op::le_u, builder_.b32(first_repeater), lane),
+                                          builder_.resize(lane, Type::pred));
+    builder_.jump(loop, {thread, repeats});
+
+    builder_.block = loop;
+    const Value index = function_.add_parameter(loop, Type::b32);
+    const Value again = function_.add_parameter(loop, Type::pred);
+    own_words_ = builder_.load(Type::b64, place(words, index, 24), {.alignment = 8}, 3);
+    block_words_ = builder_.load(Type::b64, place(words, block, 24), {.alignment = 8}, 3);
+    ValueList values;
+    const auto store = [&](size_t use) {
+      const Value bits = builder_.resize(values[use], Type::b64);
+      builder_.store(builder_.offset(own_results, 8 * static_cast<int64_t>(use)), bits, {.alignment = 8});
+    };
+    for (const Use& use : uses) {
+      values.push_back(apply(use));
+      if (use.to == To::next_instruction) store(values.size() - 1);
+    }
+    const auto store_all = [&](To to) {
+      for (size_t use = 0; use < uses.size(); ++use) {
+        if (uses[use].to == to) store(use);
+      }
+    };
+    store_all(To::later_instruction);
+    builder_.branch(again, {loop, {builder_.with_constant(Op::add, index, 1), builder_.constant(Type::pred, 0)}},
+                    {end});
+    builder_.block = end;
+    store_all(To::after_loop);
+    builder_.ret();
+    is_well_typed = heddle::is_well_typed(module, function_, values.front());
+  }
+
+  Module module;
+  bool is_well_typed = false;
+
+ private:
+  Value place(Value base, Value index, size_t stride) {
+    return builder_.binary(Op::offset, base,
+                           builder_.with_constant(Op::mul, builder_.resize(index, Type::b64), stride));
+  }
+
+  Value apply(const Use& use) {
+    ValueList operands(operand_count(info(form_.op).shape));
+    for (const bool is_last : {false, true}) {
+      for (size_t position = 0; position < operands.size(); ++position) {
+        const Type type = operand_types(form_)[position];
+        const From from = use.from[position];
+        if (is_last != (from == From::last_result || from == From::first_operand)) continue;
+        if (from == From::constant) {
+          operands[position] = builder_.constant(type, use.constant);
+        } else if (from == From::first_operand) {
+          operands[position] = builder_.resize(operands[0], type);
+        } else {
+          operands[position] = builder_.resize((from == From::block ? block_words_ : own_words_).plus(position), type);
+        }
+      }
+      // So that no other operand is the last result.
+      if (!is_last) builder_.emit(Op::active_mask, Type::b32, {});
+    }
+    return builder_.emit(form_.op, form_.type, operands, form_.flags, form_.immediate);
+  }
+
+  Form form_;
+  Function& function_ = module.functions[module.functions.add({})];
+  Builder builder_{function_, function_.add_block()};
+  Value own_words_;
+  Value block_words_;
+};
+
+uint64_t expected_result(const Form& form, const Use& use, std::span<const uint64_t> words, size_t thread) {
+  const size_t lane = thread % block_size;
+  const size_t index = thread + (lane >= first_repeater ? lane % 2 : 0);
+  std::array<uint64_t, 3> operands = {};
+  for (size_t position = 0; position < 3; ++position) {
+    const From from = use.from[position];
+    const uint64_t word = words[3 * (from == From::block ? thread / block_size : index) + position];
+    operands[position] = from == From::constant ? use.constant : from == From::first_operand ? operands[0] : word;
+    operands[position] &= low_mask(width_of(operand_types(form)[position]));
+  }
+  return evaluate(form, operands[0], operands[1], operands[2]);
 }
 
 /// Whether there is such a form.
 bool check_form(const Form& form) {
-  constexpr uint32_t first_skipper = 128;
-  const std::optional<Module> module = kernel_for(form, first_skipper);
-  if (!module) return false;
+  if (!OpKernel(form, std::array{Use()}).is_well_typed) return false;
+  const std::vector<Use> uses = uses_of(form);
+  const OpKernel kernel(form, uses);
   const std::vector<uint64_t> words = operands_for(width_of(form.operand_type));
-  const auto expected = generate<uint64_t>(threads, [&](size_t thread) {
-    const auto operand = [&](size_t position) {
-      return words[3 * thread + position] & low_mask(width_of(operand_types(form)[position]));
-    };
-    return thread >= first_skipper && thread % 2 == 1 ? skipped : evaluate(form, operand(0), operand(1), operand(2));
+  const auto expected = generate<uint64_t>(threads * uses.size(), [&](size_t index) {
+    return expected_result(form, uses[index % uses.size()], words, index / uses.size());
   });
   const std::vector<Argument> arguments = {out(expected), in(words)};
-  EXPECT_EQ(mismatches(run_module(*module, "k", {.block = {threads}}, arguments), arguments), "") << fmt::format(
-      "{} from {} to {}, flags {:#x}", name_of(form.op), name_of(form.operand_type), name_of(form.type), form.flags);
+  const Launch launch = {.grid = {threads / block_size}, .block = {block_size}};
+  on_each_instruction_set([&] {
+    EXPECT_EQ(mismatches(run_module(kernel.module, "k", launch, arguments), arguments), "")
+        << fmt::format("{} from {} to {}, flags {:#x}, {} uses", name_of(form.op), name_of(form.operand_type),
+                       name_of(form.type), form.flags, uses.size());
+  });
   return true;
 }
 
