@@ -64,10 +64,7 @@ Command& find_command(const std::string& name, std::span<const std::unique_ptr<C
   for (const auto& command : commands) {
     if (command->name() == name) return *command;
   }
-  const bool is_planned = name == "diff" || name == "check";
-  throw UsageError(fmt::format("{}; `heddle --help` lists the commands",
-                               is_planned ? fmt::format("the command '{}' is not supported yet", name)
-                                          : fmt::format("unknown command '{}'", name)));
+  throw UsageError(fmt::format("unknown command '{}'; `heddle --help` lists the commands", name));
 }
 
 uint32_t parse_register_limit(std::string_view text) {

@@ -9,6 +9,8 @@ namespace heddle {
 
 std::unique_ptr<Command> make_compile_command();
 std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_diff_command();
+std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_targets_command();
 /// In dropin_commands.cpp.
 std::unique_ptr<Command> make_launch_command();

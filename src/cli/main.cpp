@@ -83,8 +83,9 @@ int main(int count, char** arguments) {
   using namespace heddle;
   catch_fatal_signals();
   keep_freed_memory();
-  const std::array commands = {make_compile_command(), make_report_command(), make_run_command(),
-                               make_targets_command(), make_launch_command(), make_serve_command()};
+  const std::array commands = {make_compile_command(), make_report_command(), make_diff_command(),
+                               make_check_command(),   make_run_command(),    make_targets_command(),
+                               make_launch_command(),  make_serve_command()};
   const Status status = run(std::vector<std::string>(arguments + 1, arguments + count), commands);
   // Freeing a large module piece by piece takes time, and the system is about to free everything.
   std::fflush(nullptr);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "binary/images.h"
 #include "driver/files.h"
 #include "support/error.h"
 
@@ -35,10 +36,9 @@ bool starts_with_any(std::string_view text, const std::array<std::string_view, C
 
 std::optional<Language> by_signature(const std::string& path, std::string_view contents) {
   constexpr std::array bitcode = {"BC\xC0\xDE"sv, "\xDE\xC0\x17\x0B"sv};
-  constexpr std::array finished_code = {"\177ELF"sv, "\x50\xED\x55\xBA"sv, "!<arch>\n"sv};
   if (starts_with_any(contents, bitcode)) return Language::llvm;
-  if (starts_with_any(contents, finished_code)) {
-    throw UsageError(fmt::format("'{}' is machine code, which is not supported yet; {}", path, readable));
+  if (binary::is_finished_code(contents)) {
+    throw UsageError(fmt::format("'{}' is machine code, which is only for report, diff and check; {}", path, readable));
   }
   const std::string_view start = skip_comments(contents);
   if (start.starts_with("heddle-ir")) return Language::ir;

@@ -28,26 +28,18 @@ std::vector<FunctionId> reached_from(FunctionId start, const MachineModule& mach
   return reached;
 }
 
-/// The most that registers and shared memory allow, with the smallest or the largest work-group that may be launched.
-uint32_t waves_per_simd(const MachineFunction& function, const Chip& chip) {
-  const amdgpu::KernelInterface& kernel = function.kernel;
-  auto waves_for = [&](uint32_t threads) {
-    return occupancy_of(chip, {function.usage.vector_registers, kernel.shared_bytes, threads}).warps;
-  };
-  const uint32_t fewest_threads = kernel.required_block[0] != 0 ? kernel.max_threads : 1;
-  return std::max(waves_for(fewest_threads), waves_for(kernel.max_threads));
-}
-
 Resources resources_of(FunctionId id, const MachineModule& machine, const Chip& chip) {
   const MachineFunction& function = machine.functions[id];
-  Resources resources = {
-      .registers = function.usage.vector_registers,
-      .local_bytes = function.usage.scratch_bytes,
-      .shared_bytes = function.kernel.shared_bytes,
-      .spill_store_bytes = 0,
-      .spill_load_bytes = 0,
-      .measured_by = "heddle",
-      .wave = WaveFigures{amdgpu::scalar_register_count(function.usage), waves_per_simd(function, chip)}};
+  Resources resources = {.registers = function.usage.vector_registers,
+                         .local_bytes = function.usage.scratch_bytes,
+                         .shared_bytes = function.kernel.shared_bytes,
+                         .spill_store_bytes = 0,
+                         .spill_load_bytes = 0,
+                         .measured_by = "heddle",
+                         .wave = WaveFigures{amdgpu::scalar_register_count(function.usage)}};
+  resources.wave->waves_per_simd = most_waves_per_simd(
+      resources, {.required_block = function.kernel.required_block, .largest_block = {function.kernel.max_threads}},
+      chip);
   for (const FunctionId reached : reached_from(id, machine)) {
     *resources.spill_store_bytes += machine.functions[reached].usage.spill_store_bytes;
     *resources.spill_load_bytes += machine.functions[reached].usage.spill_load_bytes;
@@ -61,6 +53,14 @@ Resources resources_of(FunctionId id, const MachineModule& machine, const Chip& 
 }
 
 }  // namespace
+
+uint32_t most_waves_per_simd(const Resources& resources, const LaunchBounds& bounds, const Chip& chip) {
+  auto waves_for = [&](uint32_t threads) {
+    return occupancy_of(chip, {resources.registers, resources.shared_bytes, threads}).warps;
+  };
+  const uint32_t most_threads = bounds.largest_block[0];
+  return std::max(waves_for(bounds.required_block[0] != 0 ? most_threads : 1), waves_for(most_threads));
+}
 
 std::vector<KernelReport> outline_kernels(const Module& module) {
   std::vector<KernelReport> kernels;

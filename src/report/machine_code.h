@@ -6,6 +6,10 @@
 
 namespace heddle {
 
+/// The most that registers and shared memory allow, with the smallest or the largest work-group that may be launched.
+/// `bounds.largest_block` has that size first.
+uint32_t most_waves_per_simd(const Resources& resources, const LaunchBounds& bounds, const Chip& chip);
+
 /// The names, launch bounds and blocks of a module's kernels.
 std::vector<KernelReport> outline_kernels(const Module& module);
 

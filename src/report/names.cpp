@@ -8,14 +8,14 @@
 
 #include "report/names.h"
 
-#include <cxxabi.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
+
+#include "frontend/llvm/demangle.h"
 
 namespace heddle {
 namespace {
@@ -73,13 +73,6 @@ void shorten_identifiers(std::string& symbol, std::string_view marker, std::stri
       break;
     }
   }
-}
-
-std::string demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                         &std::free);
-  return name ? name.get() : symbol;
 }
 
 /// Erases each stretch from `first` to the `last` that follows.
@@ -161,6 +154,16 @@ std::string_view without_parameters(std::string_view name) {
     if (name[at] == '(' && --depth == 0) return name.substr(0, at);
   }
   return name;
+}
+
+bool name_matches(const std::string& glob, const std::string& symbol, const std::string& readable) {
+  auto matches = [&](const std::string& name) { return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0; };
+  auto matches_function = [&](const std::string& name) {
+    return matches(name) || matches(std::string(without_parameters(name)));
+  };
+  std::string bare = readable;
+  erase_between(bare, "(anonymous namespace):", ":");
+  return matches(symbol) || matches_function(readable) || matches_function(bare);
 }
 
 std::string_view private_source(std::string_view symbol) {

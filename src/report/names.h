@@ -13,6 +13,10 @@ std::string readable_name(std::string_view symbol);
 /// A readable name less its list of parameters, such as `blur<3>`.
 std::string_view without_parameters(std::string_view name);
 
+/// Whether a glob matches a kernel's symbol or its readable name, which may lack its parameters and anonymous
+/// namespaces.
+bool name_matches(const std::string& glob, const std::string& symbol, const std::string& readable);
+
 /// The source file that nvcc names in the symbol of a kernel that is private to it, such as `blur_cu`, or nothing.
 std::string_view private_source(std::string_view symbol);
 

@@ -49,6 +49,7 @@ struct KernelReport {
   std::vector<Finding> findings;             ///< The costliest first.
   std::shared_ptr<const AnalysedCode> code;  ///< Only with `MeasureOptions::keeps_code`, and if Heddle can read it.
   FunctionId function;                       ///< The kernel in `code->module`.
+  std::string ptxas_flags;                   ///< Those with which it was assembled, where they are known.
 };
 
 /// A launch that the user asks about.
@@ -76,6 +77,9 @@ OccupancyNeeds occupancy_needs(const KernelReport& kernel, const LaunchQuestion&
 /// Such as "occupancy is 50%: 32 of 64 warps on a multiprocessor, limited by registers".
 std::string occupancy_in_words(const Occupancy& occupancy, const Chip& chip);
 constexpr uint32_t percentage(uint32_t part, uint32_t whole) { return (100 * part + whole / 2) / whole; }
+
+/// Breaks lines at spaces. A word that is too long for a line, such as a path, stays whole.
+std::string wrapped(std::string_view text, size_t indent, size_t later_indent);
 
 struct TextOptions {
   bool lists_all_findings = false;  ///< Otherwise only the stack and the costliest few of the rest.

@@ -14,18 +14,6 @@ namespace {
 
 constexpr size_t line_width = 80;
 
-/// Breaks lines at spaces. A word that is too long for a line, such as a path, stays whole.
-std::string wrapped(std::string_view text, size_t indent, size_t later_indent) {
-  std::string lines;
-  for (; !text.empty(); indent = later_indent) {
-    size_t end = text.size() <= line_width - indent ? text.size() : text.rfind(' ', line_width - indent);
-    if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
-    lines += fmt::format("{:{}}{}\n", "", indent, text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return lines;
-}
-
 /// Leaves out what is nested that deeply in angle brackets.
 std::string without_nesting(std::string_view name, int limit) {
   std::string kept;
@@ -219,6 +207,17 @@ std::string section(std::span<const KernelReport> kernels, const Report& report,
 }
 
 }  // namespace
+
+std::string wrapped(std::string_view text, size_t indent, size_t later_indent) {
+  std::string lines;
+  for (; !text.empty(); indent = later_indent) {
+    size_t end = text.size() <= line_width - indent ? text.size() : text.rfind(' ', line_width - indent);
+    if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
+    lines += fmt::format("{:{}}{}\n", "", indent, text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
 
 std::string format_text(const Report& report, const TextOptions& options) {
   if (report.kernels.empty()) return "There are no kernels.\n";

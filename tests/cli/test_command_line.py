@@ -116,13 +116,9 @@ class UsageTest(HeddleTest):
             self.assertIn(named, self.heddle(*line.split(), status=2).stderr, line)
 
     def test_what_is_not_built_says_so(self) -> None:
-        self.write("k.cubin", "\x7fELF")
         for line in (
             "compile k.cl -x hip --target sm_90",
-            "report k.cubin --target sm_90",
             "report k.cl --target sm_90 --html k.html",
-            "diff k.cl k.cl",
-            "check k.cl",
         ):
             self.assertIn("not supported yet", self.heddle(*line.split(), status=2).stderr, line)
 

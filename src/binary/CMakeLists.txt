@@ -1,0 +1,5 @@
+find_library(HEDDLE_LZ4 NAMES liblz4.a lz4 REQUIRED)
+find_library(HEDDLE_ZLIB NAMES libz.a z REQUIRED)
+find_library(HEDDLE_ZSTD NAMES libzstd.a zstd REQUIRED)
+heddle_library(binary fmt::fmt)
+target_link_libraries(heddle_binary PRIVATE ${HEDDLE_LZ4} ${HEDDLE_ZLIB} ${HEDDLE_ZSTD})
