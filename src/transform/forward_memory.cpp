@@ -24,6 +24,7 @@ class Forwarding {
         loops_(function),
         loop_writes_(classes_written_in_loops(function, provenance_, loops_)),
         last_link_(function.blocks.size()),
+        read_at_(function.value_count()),
         replacements_(function) {}
 
   bool run() {
@@ -95,9 +96,28 @@ class Forwarding {
     return id;
   }
 
+  /// Whether a store writes what an earlier load of the same place as `load` read just before it, as in a swap. Then it
+  /// either misses those bytes or, being aligned, writes them back.
+  bool forward_over_move(LinkId clobber, Value load) {
+    const Value store = links_[clobber].store;
+    const Value moved = function_.operand(store, 1);
+    const uint32_t size = access_size(function_, load);
+    const auto is_one_aligned = [&](Value access) {
+      return access_size(function_, access) == size && function_[access].access().alignment >= size;
+    };
+    if (function_.op(moved) != Op::load || function_.operand(moved, 0) != function_.operand(load, 0) ||
+        function_.type(moved) != function_.type(load) || size != size_of(function_.type(load)) ||
+        !is_one_aligned(store) || !is_one_aligned(load) || read_at_[moved] != links_[clobber].earlier)
+      return false;
+    replacements_.add(load, moved);
+    return true;
+  }
+
   bool forward(BlockId block, Value load) {
     const LinkId clobber = nearest_clobber(load);
-    if (links_[clobber].store && forward_store(links_[clobber].store, load)) return true;
+    if (links_[clobber].store && (forward_store(links_[clobber].store, load) || forward_over_move(clobber, load)))
+      return true;
+    read_at_[load] = current_;
     const SplitAddress place = split_address(function_, function_.operand(load, 0));
     const uint32_t form = static_cast<uint32_t>(function_.type(load)) | function_.results(load).size() << 8;
     Loaded& earlier = loaded_[std::tuple(replacements_(place.base), place.offset, clobber, form)];
@@ -132,6 +152,7 @@ class Forwarding {
   IdVector<LoopId, MemoryClasses> loop_writes_;
   IdVector<LinkId, Link> links_;
   IdVector<BlockId, LinkId> last_link_;
+  IdVector<Value, LinkId> read_at_;  ///< The latest link at each plain load.
   LinkId current_;
   std::array<uint32_t, 64> last_writer_ = {};  ///< For each class, the index of the latest block that writes it.
   absl::flat_hash_map<std::tuple<Value, int64_t, LinkId, uint32_t>, Loaded> loaded_;

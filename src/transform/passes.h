@@ -18,6 +18,7 @@ bool thread_jumps(Module& module, Function& function);
 bool convert_ifs(Module& module, Function& function);
 bool convert_divergent_ifs(Module& module, Function& function);
 bool unroll_loops(Module& module, Function& function);
+bool unroll_counted_loops(Module& module, Function& function);
 bool unroll_loops_by_factor(Module& module, Function& function);
 bool rotate_loops(Module& module, Function& function);
 bool remove_dead_loops(Module& module, Function& function);

@@ -59,6 +59,8 @@ constexpr auto finishing = std::to_array<Pass>({
     {"legalise-accesses", legalise_accesses, 0},
     {"legalise-arithmetic", legalise_arithmetic, 0},
     {"forward", forward_memory, 1},
+    // After rotation and forwarding, which leave the bound outside the loop.
+    {"unroll-counted", unroll_counted_loops, 3},
     {"unroll-by-factor", unroll_loops_by_factor, 3},
     tidy,
     // Again, for addresses that were themselves loaded.

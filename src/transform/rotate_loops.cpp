@@ -16,8 +16,7 @@ namespace {
 constexpr uint32_t header_cost_limit = 12;
 
 /// The block that starts the body of a loop that is worth rotating; otherwise invalid.
-BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Loops& loops,
-                          const Predecessors& predecessors) {
+BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Predecessors& predecessors) {
   const auto stays = [&](const Edge& edge) { return loop.blocks.contains(edge.target); };
   const Block& header = function.blocks[loop.header()];
   const auto edges = header.terminator.edges();
@@ -26,13 +25,11 @@ BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Loop
     return {};
   const BlockId latch = predecessors[loop.header()].back().source;
   if (!std::ranges::all_of(function.blocks[latch].terminator.edges(), stays)) return {};
-  const BlockId body = std::ranges::find_if(edges, stays)->target;
-  return loops.is_header(body) ? BlockId() : body;
+  return std::ranges::find_if(edges, stays)->target;
 }
 
-}  // namespace
-
-bool rotate_loops(Module& /*module*/, Function& function) {
+/// A loop whose body starts with another loop has to wait until that has a guard, and sets `is_waiting`.
+bool rotate_once(Function& function, bool& is_waiting) {
   const Loops loops(function);
   if (loops.size() == 0) return false;
   const Predecessors predecessors = predecessors_of(function);
@@ -41,8 +38,9 @@ bool rotate_loops(Module& /*module*/, Function& function) {
   // Latest first: a header's exit may enter a later loop, and is copied after it has been redirected.
   for (size_t index = loops.size(); index-- > 0;) {
     const Loop& loop = loops[LoopId(index)];
-    const BlockId body = body_to_rotate_to(function, loop, loops, predecessors);
-    if (!body) continue;
+    const BlockId body = body_to_rotate_to(function, loop, predecessors);
+    is_waiting |= body && loops.is_header(body);
+    if (!body || loops.is_header(body)) continue;
     function.blocks[body].unroll = std::exchange(function.blocks[loop.header()].unroll, unroll::unspecified);
     regions[loop.header()] = RegionId(index);
     headers.push_back(loop.header());
@@ -60,6 +58,17 @@ bool rotate_loops(Module& /*module*/, Function& function) {
   normalise_control_flow(function);
   construct_ssa(function);
   return true;
+}
+
+}  // namespace
+
+bool rotate_loops(Module& /*module*/, Function& function) {
+  constexpr int deepest_nest = 3;
+  int sweeps = 0;
+  for (bool is_waiting = true; sweeps < deepest_nest && std::exchange(is_waiting, false); ++sweeps) {
+    if (!rotate_once(function, is_waiting)) break;
+  }
+  return sweeps != 0;
 }
 
 }  // namespace heddle

@@ -16,7 +16,8 @@ namespace heddle {
 namespace {
 
 // The most that a loop may cost once it is unrolled.
-constexpr uint64_t ordinary_budget = 200;
+constexpr uint64_t ordinary_budget = 320;
+constexpr uint64_t tile_budget = 1200;       ///< When its indices into shared memory become offsets.
 constexpr uint64_t promotion_budget = 4000;  ///< When that may take a slot out of local memory.
 constexpr uint64_t requested_budget = 1 << 20;
 constexpr uint64_t growth_budget = 1 << 21;  ///< For all of a function's loops at once.
@@ -72,6 +73,13 @@ uint64_t loop_cost(const Function& function, const Loop& loop) {
   return cost;
 }
 
+/// What an iteration comes to when the counters are constants.
+struct Forecast {
+  uint64_t cost = 1;
+  bool indexes_slot = false;  ///< At an address that only counters move.
+  bool indexes_tile = false;  ///< In shared memory, at an address that counters and invariants make.
+};
+
 class Planner {
  public:
   Planner(const Module& module, const Function& function, const Loops& loops)
@@ -79,7 +87,9 @@ class Planner {
         loops_(loops),
         counter_(function, loops),
         provenance_(module, function),
-        follows_counter_(function.value_count()) {}
+        homes_(defining_blocks(function)),
+        follows_counter_(function.value_count()),
+        is_foreseen_(function.value_count()) {}
 
   /// Inner loops go first; a loop around one that is unrolled is judged in the next round.
   std::vector<Plan> run() {
@@ -100,11 +110,10 @@ class Planner {
     const uint32_t request = function_.blocks[loop.header()].unroll;
     if (request == unroll::never) return {};
     const uint64_t cost = loop_cost(function_, loop);
-    uint64_t budget = requested_budget;
-    if (request == unroll::unspecified)
-      budget = indexes_slot(id) ? promotion_budget : loop.is_innermost ? ordinary_budget : 0;
+    uint64_t limit = std::min(requested_budget, growth_left_) / cost;
+    if (request == unroll::unspecified) limit = std::min(limit, affordable_trips(id, cost));
     // The last run of a header that tests first is not an iteration.
-    uint64_t limit = std::max<uint64_t>(std::min(budget, growth_left_) / cost, 1) + (tests_first(loop) ? 1 : 0);
+    limit = std::max<uint64_t>(limit, 1) + (tests_first(loop) ? 1 : 0);
     if (request != unroll::unspecified) limit = std::min<uint64_t>(limit, uint64_t{request} + 1);
     const auto trips = counter_.predict(loop, limit);
     if (trips) growth_left_ -= std::min(growth_left_, *trips * cost);
@@ -132,28 +141,52 @@ class Planner {
     }
   }
 
-  /// Whether the loop accesses a slot at an address that only counters move.
-  bool indexes_slot(LoopId id) {
+  uint64_t affordable_trips(LoopId id, uint64_t cost) {
     mark_counters(id);
-    const auto is_fixed = [&](Value value) { return function_.is_leaf(value) || follows_counter_[value] == id; };
+    Forecast forecast;
     for (const BlockId block : loops_[id].blocks) {
-      for (const Value value : function_.blocks[block].body) {
-        const Op op = function_.op(value);
-        if (has(op, trait::evaluable) && std::ranges::all_of(function_.operands(value), is_fixed))
-          follows_counter_[value] = id;
-        if (!is_simple_access(op)) continue;
-        const Value base = split_address(function_, function_.operand(value, 0)).base;
-        if (provenance_.is_private(base) && follows_counter_[base] == id) return true;
-      }
+      for (const Value value : function_.blocks[block].body) add_to_forecast(forecast, id, value);
     }
-    return false;
+    if (forecast.indexes_slot) return promotion_budget / cost;
+    if (!loops_[id].is_innermost) return 0;
+    // What folds away still takes time to compile.
+    return (forecast.indexes_tile ? tile_budget : ordinary_budget) / std::max(forecast.cost, cost / 4);
+  }
+
+  void add_to_forecast(Forecast& forecast, LoopId id, Value value) {
+    const auto is_fixed = [&](Value operand) { return function_.is_leaf(operand) || follows_counter_[operand] == id; };
+    const auto is_foreseen = [&](Value operand) {
+      return is_fixed(operand) || is_foreseen_[operand] == id || !loops_[id].blocks.contains(homes_[operand]);
+    };
+    const Op op = function_.op(value);
+    const auto operands = function_.operands(value);
+    if (has(op, trait::evaluable) && std::ranges::all_of(operands, is_fixed)) {
+      follows_counter_[value] = id;
+      return;
+    }
+    if (has(op, trait::evaluable) && std::ranges::all_of(operands, is_foreseen)) is_foreseen_[value] = id;
+    // The constants in a wide index end up in the offsets of accesses, and a fixed divisor makes a division cheap.
+    const bool indexes = op == Op::shl || op == Op::sext || op == Op::zext || op == Op::offset;
+    const bool divides = op >= Op::div_u && op <= Op::rem_s;
+    if (divides && is_fixed(operands[1])) {
+      forecast.cost += 4;
+    } else if (!indexes || is_foreseen_[value] != id || width_of(function_.type(value)) != 64) {
+      forecast.cost += instruction_cost(function_, value);
+    }
+    if (!is_simple_access(op)) return;
+    const Value base = split_address(function_, operands[0]).base;
+    forecast.indexes_slot |= provenance_.is_private(base) && follows_counter_[base] == id;
+    forecast.indexes_tile |=
+        function_.type(base) == Type::shared_address && (is_foreseen_[base] == id || follows_counter_[base] == id);
   }
 
   const Function& function_;
   const Loops& loops_;
   TripCounter counter_;
   Provenance provenance_;
+  IdVector<Value, BlockId> homes_;
   IdVector<Value, LoopId> follows_counter_;
+  IdVector<Value, LoopId> is_foreseen_;  ///< Computed from counters and invariants alone.
   uint64_t growth_left_ = growth_budget;
 };
 

@@ -132,7 +132,8 @@ TEST(Unroll, PragmasAreObeyed) {
   };
   run("nounroll", "7", 1, 1);
   run("unroll", "7", 0, 7);
-  run("unroll 3", "in[7]", 1, 3);
+  run("unroll 3", "in[7]", 2, 4);  // With a loop for the remainder.
+  run("unroll 3", "in[7] * 2 - i", 1, 3);
 }
 
 TEST(DeadLoops, ACountingLoopWithNoUseGoes) {

@@ -69,6 +69,7 @@ TEST(AddressSpaces, APointerThatALoopAdvancesKeepsItsSpace) {
   Kernels kernels = word_kernel(R"(
     uint a[9], sum = 0;
     for (int i = 0; i < 9; i++) a[i] = x + i;
+#pragma nounroll
     for (uint *p = a; p != a + (t & 7); p++) sum += *p;
     out[t] = sum;)");
   check_words(kernels, [](uint32_t x, uint32_t t) { return (t & 7) * x + (t & 7) * ((t & 7) - 1) / 2; });
