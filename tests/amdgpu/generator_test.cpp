@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 
 #include "backend/amdgpu/compile.h"
 #include "backend/amdgpu/passes.h"
@@ -113,7 +115,116 @@ TEST(AmdMemory, PrivateArraysWithNegativeAndFarIndices) {
              return table[below + 10] + table[x % 400 + 1100] + table[1499];);
 }
 
+TEST(AmdControl, ClampsAndScalarShiftsFuse) {
+  Kernels kernels =
+      check("uint f(uint x, uint n) { return clamp(x, n, n * 8 + n * n) + min(min(x, n), ~x); }",
+            [](uint32_t x, uint32_t n) { return std::clamp(x, n, n * 8 + n * n) + std::min({x, n, ~x}); });
+  const auto code = code_of(kernels);
+  for (const Opcode opcode : {Opcode::v_maxmin_u32, Opcode::v_min3_u32, Opcode::s_lshl3_add_u32})
+    EXPECT_EQ(count(code, opcode), 1) << amdgpu::info(opcode).name;
+}
+
 // NOLINTEND(readability-function-cognitive-complexity)
+
+/// Runs a body that has `out`, `in`, `bytes` (the same buffer) and the index `t`, and gives each thread 4 results.
+template <typename Host>
+amdgpu::MachineModule check_accesses(const std::string& body, const Host& host) {
+  Kernels kernels = opencl(R"(kernel void k(global uint *out, global const uint *in, uint n) {
+    global const uchar *bytes = (global const uchar *)in;
+    size_t t = get_global_id(0);)" +
+                               body + "}",
+                           on_amd());
+  kernels.check("k", {.grid = {2}, .block = {threads / 2}},
+                {out(generate<uint32_t>(4 * threads, [&](size_t index) { return host(index / 4, index % 4); })),
+                 in(generate<uint32_t>(4 * threads, input)), 7U});
+  return code_of(kernels);
+}
+
+TEST(AmdMemory, NeighbouringWordsCombineOnScalarBases) {
+  const auto code = check_accesses(R"(uint a = in[4 * t + 1], b = in[4 * t + 2], c = in[4 * t + 3];
+    out[4 * t + 3] = a; out[4 * t] = c; out[4 * t + 2] = b; out[4 * t + 1] = b;)",
+                                   [](size_t t, size_t word) { return input(4 * t + std::array{3, 2, 2, 1}[word]); });
+  EXPECT_EQ(count(code, Opcode::global_load_b96), 1);
+  EXPECT_EQ(count(code, Opcode::global_store_b128), 1);
+  EXPECT_EQ(count(code, Opcode::v_add_co_u32) + count(code, Opcode::v_mad_u64_u32), 0);
+}
+
+TEST(AmdMemory, AccessesDoNotCombineAcrossOneThatMayOverlap) {
+  check_accesses(R"(global uint *p = out + 4 * t;
+    p[0] = 5; p[n - 7] = 6; p[1] = p[n - 7] + 1;
+    uint before = p[2]; p[n - 4] = 9; p[2] = p[3] + before;)",
+                 [](size_t, size_t word) { return std::array{6, 7, 9, 9}[word]; });
+}
+
+TEST(AmdMemory, BytesThatFillAWordAreOneLoad) {
+  const auto code = check_accesses(
+      "char a = bytes[t], b = bytes[t + 1], c = bytes[t + 2], d = bytes[t + 3]; vstore4((uint4)(d, c, b, a), t, out);",
+      [](size_t t, size_t word) { return static_cast<int8_t>(input((t + 3 - word) / 4) >> (t + 3 - word) % 4 * 8); });
+  EXPECT_EQ(count(code, Opcode::global_load_b32), 1);
+}
+
+TEST(AmdMemory, SharedAccessesPairAtAnyDistance) {
+  const auto code = check_accesses(R"(local uint tile[3000];
+    uint i = get_local_id(0) + n / 8;
+    tile[i + 2001] = t; tile[i + 2101] = 2 * t; tile[i + 2401] = 3 * t; tile[i + 2501] = 4 * t; tile[i] = 5; tile[i + 640] = 6;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    vstore4((uint4)(tile[i + 2001], tile[i + 2101], tile[i + 2401], tile[i + 2501]) + tile[i] * tile[i + 640], t, out);)",
+                                   [](size_t t, size_t word) { return (word + 1) * t + 30; });
+  EXPECT_EQ(count(code, Opcode::ds_load_2addr_stride64_b32) + count(code, Opcode::ds_store_2addr_stride64_b32), 2);
+  EXPECT_EQ(count(code, Opcode::ds_load_2addr_b32) + count(code, Opcode::ds_store_2addr_b32), 4);
+}
+
+TEST(AmdMemory, UniformLoadsAreScalarUntilAStoreMayHaveCome) {
+  const auto vector_loads = [](const std::string& body) {
+    return count(check_accesses(body, [](size_t, size_t word) { return word == 0 ? input(7) : 0; }),
+                 Opcode::global_load_b32);
+  };
+  EXPECT_EQ(vector_loads("barrier(CLK_LOCAL_MEM_FENCE); out[4 * t] = in[n];"), 0);
+  EXPECT_EQ(vector_loads("out[4 * t + 1] = 0; out[4 * t] = in[n];"), 1);
+  EXPECT_EQ(vector_loads("for (uint i = 1; i < n; i += i) out[4 * t] = in[i + 3];"), 1);
+  EXPECT_EQ(vector_loads("uint x = in[n] + out[1]; out[4 * t] = x;"), 1);
+}
+
+TEST(AmdFloats, LdexpFrexpAndClassesAreOneInstructionEach) {
+  const auto check_type = []<typename Real>(const std::string& name, Real /*unused*/, std::array<Opcode, 4> opcodes) {
+    using Limits = std::numeric_limits<Real>;
+    const std::array<Real, 8> edges = {0,
+                                       -1.75,
+                                       Limits::denorm_min() * 3,
+                                       Limits::min(),
+                                       -Limits::max(),
+                                       Real{1} / 3,
+                                       Limits::infinity(),
+                                       Limits::min() * Real{0.875}};
+    const int span = Limits::max_exponent + Limits::digits;
+    const std::array powers = {0,  1,       -1,     -2, span - 30, -span, 3 - span, 2 * span - 30, 30 - 2 * span,
+                               77, INT_MAX, INT_MIN};
+    const auto given = generate<Real>(threads, [&](size_t t) { return edges[t % edges.size()]; });
+    const auto power = generate<int>(threads, [&](size_t t) { return powers[t / edges.size()]; });
+    std::vector<Real> expected;
+    for (size_t t = 0; t < threads; ++t) {
+      int exponent = 0;
+      const Real fraction = std::frexp(given[t], &exponent);
+      expected.insert(expected.end(),
+                      {std::ldexp(given[t], power[t]), fraction, static_cast<Real>(std::isinf(given[t]) ? 0 : exponent),
+                       Real(std::isnormal(given[t]))});
+    }
+    Kernels kernels = opencl(fmt::format(R"(kernel void k(global {0} *out, global {0} *in, global int *power) {{
+      int t = get_local_id(0), exponent;
+      out[4 * t] = __builtin_ldexp{1}(in[t], power[t]);
+      out[4 * t + 1] = __builtin_frexp{1}(in[t], &exponent);
+      out[4 * t + 2] = exponent;
+      out[4 * t + 3] = __builtin_isnormal(in[t]);
+    }})",
+                                         name, name == "float" ? "f" : ""),
+                             on_amd());
+    kernels.check("k", launch, {out(expected), in(given), in(power)});
+    for (const Opcode opcode : opcodes) EXPECT_GT(count(code_of(kernels), opcode), 0) << amdgpu::info(opcode).name;
+  };
+  using enum Opcode;
+  check_type("float", 0.F, {v_ldexp_f32, v_frexp_mant_f32, v_frexp_exp_i32_f32, v_cmp_class_f32});
+  check_type("double", 0., {v_ldexp_f64, v_frexp_mant_f64, v_frexp_exp_i32_f64, v_cmp_class_f64});
+}
 
 TEST(AmdControl, OnlyBranchesThatSkipEnoughAreKept) {
   const auto skips = [](const std::string& arm) {

@@ -120,6 +120,25 @@ TEST(AmdLanes, Votes) {
   }
 }
 
+TEST(AmdLanes, MeetingFromDifferentBranchesIsRefused) {
+  const auto in_branches = [](std::string_view tested, std::string_view first, std::string_view second) {
+    return refusal_of(with_body(fmt::format(R"(v5: b32 = special {}
+      v6: pred = lt_u v5, 16
+      branch v6, b1, b2
+    b1:
+      v7: b32, v8: pred = shuffle butterfly {}, v1, 1, 31
+      store align 4 v4, v7
+      ret
+    b2:
+      v9: b32, v10: pred = shuffle butterfly {}, v1, 2, 31
+      store align 4 v0, v9)",
+                                            tested, first, second)));
+  };
+  EXPECT_TRUE(contains(in_branches("thread_x", "-1", "-1"), "different branches"));
+  EXPECT_EQ(in_branches("thread_x", "0xffff", "0xffff0000"), "");
+  EXPECT_EQ(in_branches("block_x", "-1", "-1"), "");
+}
+
 TEST(AmdLanes, TheClockRuns) {
   const Outcome outcome = with_body(R"(v5: b32 = clock
     barrier 0
@@ -208,6 +227,24 @@ TEST(AmdAtomics, NarrowOrLocal) {
                     "slot s0 own size 8 align 8"),
           32);
     }
+  }
+}
+
+TEST(AmdAtomics, AGenericAddressMayLeadToPrivateMemory) {
+  for (const std::string_view op : {"add", "fadd"}) {
+    Kernels kernels = with_body(fmt::format(R"(store align 8 s0, v2
+      v5: generic = cast_space s0
+      v6: generic = cast_space v4
+      v7: pred = lt_u v1, 9
+      v8: generic = select v7, v5, v6
+      v9: b64 = atomic {} align 8 relaxed device v8, 0x4008000000000005:b64
+      v10: b64 = load align 8 s0
+      v11: b64 = add v9, v10
+      v12: global = offset v4, 8:b64
+      store align 8 v12, v11)",
+                                            op),
+                                "slot s0 own size 8 align 8");
+    expect_as_unoptimised(std::move(kernels), 32);
   }
 }
 

@@ -47,21 +47,38 @@ Operand scalar_pair(Selector& selector, Halves halves) {
   return selector.gather(Bank::scalar, std::array{halves.low, halves.high});
 }
 
+std::optional<Selector::Split> split_of(Selector& selector, Value value) {
+  const Halves halves = selector.halves(value);
+  if (!has_vector(halves)) return Selector::Split{halves, zero, 0};
+  if (is_bits(selector.function.type(value)) && selector.facts(value).unsigned_high() <= UINT32_MAX)
+    return Selector::Split{{zero, zero}, halves.low, selector.facts(value).unsigned_high()};
+  const auto found = selector.splits.find(value);
+  if (found == selector.splits.end() || selector.context.is_left_behind(value, selector.current)) return std::nullopt;
+  return found->second;
+}
+
+/// Accesses can be combined only if they have the same registers.
+template <typename Compute>
+Operand once_in_block(Selector& selector, std::tuple<Value, Value, int64_t> key, const Compute& compute) {
+  auto& [block, registers] = selector.address_registers[key];
+  if (std::exchange(block, selector.block) != selector.block) registers = compute();
+  return registers;
+}
+
 Address global_address(Selector& selector, Value address) {
   const Terms terms = terms_of(selector, address);
   const auto near =
       static_cast<int32_t>(is_small_offset(terms.constant) ? terms.constant : terms.constant & largest_offset);
   const int64_t far = terms.constant - near;
-  const auto with_far = [&](Value value) {
-    return wide_add(selector, selector.halves(value), halves_of_constant(far));
+  const auto with_far = [&](Bank bank, Halves halves) {
+    return once_in_block(selector, {terms.sum, Value(), far}, [&] {
+      const Halves sum = wide_add(selector, halves, halves_of_constant(far));
+      return selector.gather(bank, std::array{sum.low, sum.high});
+    });
   };
-  if (has_unsigned_index(selector, terms) && selector.low(terms.index).is_vector())
-    return {selector.low(terms.index), scalar_pair(selector, with_far(terms.base)), near};
-  const Halves sum = selector.halves(terms.sum);
-  if (has_vector(sum)) return {selector.pair(with_far(terms.sum)), {}, near};
-  if (far >= 0 && far <= UINT32_MAX)
-    return {in_lanes(selector, Operand::constant(far)), scalar_pair(selector, sum), near};
-  return {in_lanes(selector, zero), scalar_pair(selector, with_far(terms.sum)), near};
+  const auto split = split_of(selector, terms.sum);
+  if (!split) return {with_far(Bank::vector, selector.halves(terms.sum)), {}, near};
+  return {in_lanes(selector, split->lanes), with_far(Bank::scalar, split->scalar), near};
 }
 
 /// The space of a flat access is that of its register alone, so an offset could lead out of it.
@@ -81,7 +98,43 @@ std::pair<Operand, int64_t> split_narrow(Selector& selector, Value address, cons
   return {selector.low(address), 0};
 }
 
+/// An index whose low half is `(x + constant) << bits`.
+struct ScaledIndex {
+  Value x;
+  uint32_t constant = 0;
+  uint32_t bits = 0;
+};
+
+std::optional<ScaledIndex> as_scaled(const Selector& selector, Value index) {
+  const Function& function = selector.function;
+  const auto is = [&](Value value, Op op) { return function.op(value) == op && selector.can_look_through(value); };
+  if (!index || !is(index, Op::shl) || !shifts_within_word(function, index)) return std::nullopt;
+  const auto bits = static_cast<uint32_t>(function.bits(function.operand(index, 1)));
+  Value sum = function.operand(index, 0);
+  if ((is(sum, Op::zext) || is(sum, Op::sext)) && function.type(function.operand(sum, 0)) == Type::b32)
+    sum = function.operand(sum, 0);
+  if (!is(sum, Op::add) || !function.is_constant(function.operand(sum, 1))) return ScaledIndex{sum, 0, bits};
+  return ScaledIndex{function.operand(sum, 0), static_cast<uint32_t>(function.bits(function.operand(sum, 1))), bits};
+}
+
+/// A shared address wraps at 32 bits, so a constant can leave even an index that may wrap.
+std::optional<Address> scaled_shared_address(Selector& selector, const Terms& terms) {
+  const auto index = as_scaled(selector, terms.index);
+  if (!index) return std::nullopt;
+  const Operand base = selector.low(terms.base);
+  const uint32_t offset = (index->constant << index->bits) + terms.constant + (base.is_constant() ? base.value : 0);
+  if (offset > UINT16_MAX) return std::nullopt;
+  const Operand rest = once_in_block(selector, {terms.base, index->x, index->bits}, [&] {
+    if (index->constant == 0) return selector.low(base.is_constant() ? terms.index : terms.sum);
+    const Operand amount = Operand::constant(index->bits);
+    return base.is_constant() ? selector.vector_op(Opcode::v_lshlrev_b32, {amount, selector.low(index->x)})
+                              : selector.vector_op(Opcode::v_lshl_add_u32, {selector.low(index->x), amount, base});
+  });
+  return Address{in_lanes(selector, rest), {}, static_cast<int32_t>(offset)};
+}
+
 Address shared_address(Selector& selector, Value address) {
+  if (const auto scaled = scaled_shared_address(selector, terms_of(selector, address))) return *scaled;
   const auto fits = [](const Terms& /*terms*/, int64_t offset) { return offset >= 0 && offset <= UINT16_MAX; };
   if (const Operand whole = selector.low(address); whole.is_constant() && whole.value <= UINT16_MAX)
     return {in_lanes(selector, zero), {}, static_cast<int32_t>(whole.value)};
@@ -109,6 +162,24 @@ Address local_address(Selector& selector, Value address) {
 }
 
 }  // namespace
+
+void note_split_sum(Selector& selector, Value sum) {
+  const auto a = split_of(selector, selector.function.operand(sum, 0));
+  const auto b = a ? split_of(selector, selector.function.operand(sum, 1)) : std::nullopt;
+  if (!b || a->largest + b->largest > UINT32_MAX || (!a->lanes.is_vector() && !b->lanes.is_vector())) return;
+  const Operand lanes = narrow_op(selector, Op::add, a->lanes, b->lanes);
+  selector.splits[sum] = {wide_add(selector, a->scalar, b->scalar), lanes, a->largest + b->largest};
+}
+
+void note_split_shift(Selector& selector, Value shift) {
+  const auto split = split_of(selector, selector.function.operand(shift, 0));
+  const Operand amount = selector.low(selector.function.operand(shift, 1));
+  if (!split || !split->lanes.is_vector() || split->largest << amount.value > UINT32_MAX) return;
+  Halves scalar = split->scalar;
+  if (!scalar.low.is_constant(0) || !scalar.high.is_constant(0))
+    scalar = halves_of(selector.scalar_op(Opcode::s_lshl_b64, {selector.pair(scalar), amount}, 2));
+  selector.splits[shift] = {scalar, narrow_op(selector, Op::shl, split->lanes, amount), split->largest << amount.value};
+}
 
 Address vector_address(Selector& selector, Value address) {
   switch (space_of(selector.function.type(address))) {

@@ -15,6 +15,10 @@ struct Address {
 /// The largest offset of a `global` or `scratch` instruction.
 inline constexpr int32_t largest_offset = 4095;
 
+// These note a result's `Selector::Split`, if its operands have one.
+void note_split_sum(Selector& selector, Value sum);
+void note_split_shift(Selector& selector, Value shift);
+
 /// For the vector instructions of the address's space.
 Address vector_address(Selector& selector, Value address);
 /// For a scalar load, which has a second scalar in place of the vector. Empty if the address is not scalar.

@@ -130,6 +130,12 @@ Operand funnel_right(Emitter& emitter, Operand high, Operand low, Operand amount
   return narrow_op(emitter, Op::bit_or, upper, narrow_op(emitter, Op::shr_u, low, Operand::constant(bits)));
 }
 
+Value unextended(const Selector& selector, Value value) {
+  if (!selector.can_absorb(value, Op::zext) && !selector.can_absorb(value, Op::sext)) return value;
+  const Value source = selector.function.operand(value, 0);
+  return selector.function.type(source) == Type::b32 ? source : value;
+}
+
 std::optional<std::array<Value, 2>> absorbed(Selector& selector, Value value, Op op) {
   if (!selector.can_absorb(value, op) || !has_vector(selector.halves(value))) return std::nullopt;
   return std::array{selector.function.operand(value, 0), selector.function.operand(value, 1)};

@@ -14,6 +14,11 @@ constexpr bool is_wide(Type type) {
   return width_of(type) == 64 && type != Type::shared_address && type != Type::local_address;
 }
 
+inline bool shifts_within_word(const Function& function, Value shift) {
+  const Value amount = function.operand(shift, 1);
+  return function.is_constant(amount) && function.bits(amount) < 32;
+}
+
 /// One of the binary ops of the IR on 32 bits. The amount of a shift wraps.
 Operand narrow_op(Emitter& emitter, Op op, Operand a, Operand b);
 Halves wide_add(Emitter& emitter, Halves a, Halves b);
@@ -23,6 +28,8 @@ Operand bit_field(Emitter& emitter, Operand value, unsigned position, unsigned w
 /// The low word of both, shifted right by an amount that wraps.
 Operand funnel_right(Emitter& emitter, Operand high, Operand low, Operand amount);
 
+/// The 32-bit value that a value extends, if nothing else uses the extension. Otherwise the value itself.
+Value unextended(const Selector& selector, Value value);
 /// The operands of a binary instruction that the vector unit computes, and that its only user can take in.
 std::optional<std::array<Value, 2>> absorbed(Selector& selector, Value value, Op op);
 

@@ -154,6 +154,8 @@ class Generator {
     check(machine, false, "selection");
     remove_dead_code(machine);
     check(machine, false, "removing dead code");
+    if (options_.optimises) combine_accesses(machine, chip_.waves.wave_size);
+    check(machine, false, "combining accesses");
     if (options_.optimises) schedule(machine, chip_, limits_[id]);
     check(machine, false, "scheduling");
 

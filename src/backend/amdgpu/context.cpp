@@ -1,8 +1,10 @@
 #include "backend/amdgpu/context.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/provenance.h"
+#include "backend/amdgpu/alu.h"
 
 namespace heddle::amdgpu {
 namespace {
@@ -21,6 +23,19 @@ bool forecast_targets(Context& context, BlockId block) {
   return changed;
 }
 
+/// Whether all that is needed of an instruction's result follows from the low halves of its operands.
+bool reads_low_halves(const Function& function, Value instruction, bool needs_high_half) {
+  switch (function.op(instruction)) {
+    case Op::trunc: return true;
+    case Op::offset: return !is_wide(function.type(instruction));
+    case Op::add:
+    case Op::sub:
+    case Op::mul: return !needs_high_half;
+    case Op::shl: return !needs_high_half && shifts_within_word(function, instruction);
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Context::Context(const Environment& environment, const Function& function)
@@ -34,6 +49,8 @@ Context::Context(const Environment& environment, const Function& function)
       facts(function.value_count()),
       divergent_loop(function.blocks.size()),
       needs_lane_copy(function.value_count()),
+      needs_high_half(function.value_count()),
+      is_unwritten(find_unwritten_loads(environment.module, function, divergence)),
       is_vector(function.value_count()) {
   const Loops& loops = divergence.loops();
   IdVector<LoopId, LoopId> innermost(loops.size());
@@ -45,6 +62,7 @@ Context::Context(const Environment& environment, const Function& function)
     if (loops.around(block)) divergent_loop[block] = innermost[loops.around(block)];
   }
   for (const BlockId block : function.blocks.ids()) note_uses(block);
+  find_needed_high_halves();
   // A wrong forecast costs only a copy, so a few sweeps are enough.
   for (int sweep = 0; sweep < 3 && forecast_banks() && loops.size() != 0; ++sweep) {
   }
@@ -67,11 +85,24 @@ void Context::note_uses(BlockId block) {
   for_each_use(function.blocks[block].terminator, note);
 }
 
+void Context::find_needed_high_halves() {
+  const auto need = [&](Value value) { needs_high_half[value] = 1; };
+  for (size_t index = function.blocks.size(); index-- > 0;) {
+    const Block& block = function.blocks[BlockId(index)];
+    for_each_use(block.terminator, need);
+    for (const Value instruction : block.body | std::views::reverse) {
+      if (!reads_low_halves(function, instruction, needs_high_half[instruction] != 0))
+        std::ranges::for_each(function.operands(instruction), need);
+    }
+  }
+}
+
 bool Context::suits_scalar_load(Value load) const {
   const Space space = space_of(function.type(function.operand(load, 0)));
   const bool is_fixed = space == Space::constant || space == Space::parameter;
-  return (is_fixed || (space == Space::global && function[load].access().is_invariant)) &&
-         access_size(function, load) >= 4;
+  const bool is_unchanged =
+      function[load].access().is_invariant || (is_unwritten.size() != 0 && is_unwritten[load] != 0);
+  return (is_fixed || (space == Space::global && is_unchanged)) && access_size(function, load) >= 4;
 }
 
 bool Context::forecast_banks() {
@@ -84,8 +115,8 @@ bool Context::forecast_banks() {
     }
     for (const Value instruction : function.blocks[block].body) {
       const Op op = function.op(instruction);
-      const bool is_scalar_op =
-          op == Op::load ? suits_scalar_load(instruction) : !has(op, trait::floating) && op != Op::permute;
+      const bool is_scalar_op = op == Op::load ? suits_scalar_load(instruction)
+                                               : !has(op, trait::floating) && op != Op::permute && !is_carry_op(op);
       if (is_scalar_op && !divergence.is_divergent(instruction, block) &&
           std::ranges::none_of(function.operands(instruction), is_in_lanes))
         continue;

@@ -40,13 +40,21 @@ struct Context {
   FactTable facts;
   IdVector<BlockId, LoopId> divergent_loop;  ///< The innermost around each block that has a divergent exit.
   IdVector<Value, uint8_t> needs_lane_copy;  ///< Whether any use is left behind.
+  IdVector<Value, uint8_t> needs_high_half;  ///< An index into shared or local memory does not.
+  /// The global loads of which `find_unwritten_loads` holds. Empty if there are none.
+  IdVector<Value, uint8_t> is_unwritten;
   /// Decides where a block's parameter is kept. For other values it is a forecast.
   IdVector<Value, uint8_t> is_vector;
 
  private:
   void note_uses(BlockId block);
+  void find_needed_high_halves();
   bool forecast_banks();
 };
+
+/// The uniform global loads of a kernel whose bytes it cannot have written by then, though it may write them later.
+IdVector<Value, uint8_t> find_unwritten_loads(const Module& module, const Function& function,
+                                              const Divergence& divergence);
 
 /// Selects the instructions of a function that `shape_control_flow` has shaped, and lays out its frame up to the
 /// spills.

@@ -24,7 +24,7 @@ bool mostly_flushes(const Module& module) {
         const Op op = function.op(value);
         // The approximations flush in either mode.
         const bool is_rough = (op >= Op::rsqrt && op <= Op::tanh) || (function[value].flags & flag::approximate) != 0;
-        if (!has(op, trait::floating) || is_half_op(op) || is_rough || !depends_on_flushing(function, value)) continue;
+        if (!has(op, trait::floating) || is_rough || !depends_on_flushing(function, value)) continue;
         balance += (function[value].flags & flag::flush) != 0 ? 1 : -1;
       }
     }
@@ -32,24 +32,18 @@ bool mostly_flushes(const Module& module) {
   return balance > 0;
 }
 
-Value expand_carry(Builder& builder, Value link) {
-  const auto at = builder.function()[link];
-  const auto [a, b, carry] = at.words;
-  const bool adds = at.op == Op::add_carry || at.op == Op::carry_out;
-  const Op op = adds ? Op::add : Op::sub;
-  const Value partial = builder.binary(op, a, b);
-  const Value whole = builder.binary(op, partial, builder.resize(carry, builder.type(a)));
-  if (at.type != Type::pred) return whole;
-  const auto wraps = [&](Value before, Value after) {
-    return adds ? builder.binary(Op::lt_u, after, before) : builder.binary(Op::lt_u, before, after);
-  };
-  const Value first = wraps(a, partial);
-  return builder.binary(Op::bit_or, first, wraps(partial, whole));
+bool exposes_private_memory(const Function& function) {
+  return any_instruction(function, [&](Value value) {
+    return function.op(value) == Op::cast_space && function.type(function.operand(value, 0)) == Type::local_address;
+  });
 }
 
 class Expander {
  public:
-  Expander(Module& module, Flags mode) : module_(module), mode_(mode) {}
+  Expander(Module& module, Flags mode)
+      : module_(module),
+        mode_(mode),
+        exposes_private_memory_(std::ranges::any_of(module.functions, exposes_private_memory)) {}
 
   bool run(Function& function) {
     if (!any_instruction(function, [&](Value value) { return is_lacking(function, value); })) return false;
@@ -66,8 +60,14 @@ class Expander {
  private:
   [[nodiscard]] bool is_lacking(const Function& function, Value value) const {
     const Op op = function.op(value);
-    if (op == Op::atomic || op == Op::compare_exchange) return lacks_atomic(function, value, mode_);
-    return is_division(op) || is_half_op(op) || is_carry_op(op) || op == Op::barrier_reduce;
+    if (op == Op::atomic || op == Op::compare_exchange)
+      return lacks_atomic(function, value, mode_) || may_fail_on_private(function, value);
+    return is_division(op) || (is_half_op(op) && !is_packed_arithmetic(function, value)) || op == Op::barrier_reduce;
+  }
+
+  /// A generic address may lead to private memory, on which the chip lacks some atomics.
+  [[nodiscard]] bool may_fail_on_private(const Function& function, Value atomic) const {
+    return exposes_private_memory_ && function.type(function.operand(atomic, 0)) == Type::generic_address;
   }
 
   Value expand(Builder& builder, Value value) {
@@ -78,8 +78,10 @@ class Expander {
       return expand_division(builder, value, dividend.index < facts_.size() ? facts_[dividend] : unknown, mode_);
     }
     if (is_half_op(op)) return expand_halves(builder, value);
-    if (is_carry_op(op)) return expand_carry(builder, value);
-    if (op != Op::barrier_reduce) return expand_atomic(builder, value);
+    if (op != Op::barrier_reduce) {
+      return may_fail_on_private(builder.function(), value) ? expand_atomic_by_space(builder, value, mode_)
+                                                            : expand_atomic(builder, value);
+    }
     if (!tally_)
       tally_ = module_.variables.add({.name = "__heddle_tally", .space = Space::shared, .size = 4, .alignment = 4});
     return expand_barrier_reduce(builder, value, tally_);
@@ -87,6 +89,7 @@ class Expander {
 
   Module& module_;
   Flags mode_;
+  bool exposes_private_memory_;
   FactTable facts_;
   VariableId tally_;
 };
@@ -101,9 +104,14 @@ void tidy_up(Module& module, Function& function, bool optimises) {
 
 }  // namespace
 
+bool is_packed_arithmetic(const Function& function, Value instruction) {
+  const auto& at = function[instruction];
+  return at.op >= Op::half_add && at.op <= Op::half_max && at.type == Type::b32 && (at.flags & flag::bfloat) == 0;
+}
+
 bool depends_on_flushing(const Function& function, Value instruction) {
   const auto& at = function[instruction];
-  const bool reads_single = function.type(at.words[0]) == Type::b32;
+  const bool reads_single = function.type(at.words[0]) == Type::b32 && !is_half_op(at.op);
   switch (at.op) {
     case Op::u_to_float:
     case Op::s_to_float: return false;
@@ -120,6 +128,7 @@ void expand_operations(Module& module, const Chip& /*chip*/, bool optimises, Mac
   result.flushes_singles = mostly_flushes(module);
   const std::vector<FunctionId> printing = expand_prints(module, result.printf_formats);
   Expander expander(module, result.flushes_singles ? flag::flush : 0);
+  refuse_split_exchanges(module);
   for (const FunctionId id : module.functions.ids()) {
     Function& function = module.functions[id];
     if (expander.run(function) || std::ranges::binary_search(printing, id)) tidy_up(module, function, optimises);

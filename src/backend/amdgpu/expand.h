@@ -12,6 +12,9 @@ inline constexpr std::string_view printf_buffer_name = "__heddle_printf_buffer";
 /// Whether a floating-point instruction's result may depend on how subnormal singles are treated.
 bool depends_on_flushing(const Function& function, Value instruction);
 
+/// Whether an instruction is arithmetic on a pair of IEEE halves, which the chip has.
+bool is_packed_arithmetic(const Function& function, Value instruction);
+
 /// Leaves a legal module with no integer division, no `barrier_reduce`, no call to `print_function`, and no atomic
 /// that the chip lacks. A barrier that has to make stores to global memory visible is followed by a fence. Sets the
 /// `printf_formats` and `flushes_singles` of `result`.

@@ -35,6 +35,15 @@ Value updated(Builder& builder, Value atomic, Value old) {
   }
 }
 
+Value update_privately(Builder& builder, Value atomic) {
+  const Value address = builder.function().operand(atomic, 0);
+  const Type type = type_of_width(width_of(builder.type(atomic)));
+  const Access plain = {.alignment = size_of(type)};
+  const Value old = builder.load(type, address, plain);
+  builder.store(address, updated(builder, atomic, old), plain);
+  return builder.resize(old, builder.type(atomic));
+}
+
 }  // namespace
 
 bool lacks_atomic(const Function& function, Value atomic, Flags mode) {
@@ -59,13 +68,28 @@ Value expand_atomic(Builder& builder, Value atomic) {
   const Value address = builder.function().operand(atomic, 0);
   const Access access = builder.function()[atomic].access();
   const Type type = type_of_width(width_of(builder.type(atomic)));
-  if (builder.type(address) == Type::local_address) {
-    const Access plain = {.alignment = size_of(type)};
-    const Value old = builder.load(type, address, plain);
-    builder.store(address, updated(builder, atomic, old), plain);
-    return builder.resize(old, builder.type(atomic));
-  }
+  if (builder.type(address) == Type::local_address) return update_privately(builder, atomic);
   return update_in_loop(builder, address, type, access, [&](Value old) { return updated(builder, atomic, old); });
+}
+
+Value expand_atomic_by_space(Builder& builder, Value atomic, Flags mode) {
+  Function& function = builder.function();
+  const auto aperture = [&](Value address) { return builder.unary(Op::high_half, builder.resize(address, Type::b64)); };
+  const Value some_private = builder.cast_space(builder.resize(builder.b64(8), Type::local_address), Space::generic);
+  const Value own = aperture(function.operand(atomic, 0));
+  const BlockId in_private = function.add_block();
+  const BlockId elsewhere = function.add_block();
+  const BlockId done = function.add_block();
+  builder.branch(builder.binary(Op::eq, own, aperture(some_private)), {in_private}, {elsewhere});
+  builder.block = in_private;
+  builder.jump(done, {update_privately(builder, atomic)});
+  builder.block = elsewhere;
+  const bool is_lacking = lacks_atomic(function, atomic, mode);
+  const Value old = is_lacking ? expand_atomic(builder, atomic) : function.clone(function, atomic, builder.location);
+  if (!is_lacking) builder.place(old);
+  builder.jump(done, {builder.resize(old, function.type(atomic))});
+  builder.block = done;
+  return function.add_parameter(done, function.type(atomic));
 }
 
 }  // namespace heddle::amdgpu

@@ -20,11 +20,16 @@ Value expand_division(Builder& builder, Value division, const Facts& dividend, F
 /// Whether the chip has no instruction for an `atomic` or a `compare_exchange`.
 bool lacks_atomic(const Function& function, Value atomic, Flags mode);
 Value expand_atomic(Builder& builder, Value atomic);
+/// For one on a generic address: branches on whether that is private.
+Value expand_atomic_by_space(Builder& builder, Value atomic, Flags mode);
 
 /// `tally` is a word of shared memory.
 Value expand_barrier_reduce(Builder& builder, Value reduction, VariableId tally);
 /// Adds the fences that barriers need, and refuses those that a wave cannot keep.
 void prepare_barriers(const Module& module, Function& function);
+
+/// Refuses the shuffles and votes at which the lanes of a warp might meet from different branches.
+void refuse_split_exchanges(const Module& module);
 
 /// Replaces the calls to `print_function`, and returns the functions that had any.
 std::vector<FunctionId> expand_prints(Module& module, std::vector<std::string>& formats);

@@ -9,6 +9,9 @@ namespace heddle::amdgpu {
 /// Removes the instructions and parameters that no effect depends on.
 void remove_dead_code(MachineFunction& function);
 
+/// Makes one instruction of loads, or of stores, that have neighbouring addresses.
+void combine_accesses(MachineFunction& function, uint32_t wave_size);
+
 /// Reorders each block: for fewer vector registers where they limit occupancy, and then to issue loads early.
 void schedule(MachineFunction& function, const Chip& chip, uint32_t register_limit);
 

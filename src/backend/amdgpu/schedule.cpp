@@ -4,33 +4,22 @@
 // user if that shortens more lives than it lengthens. Then each load moves up, with the few instructions that
 // compute its address, to join the load before it, so that they wait for memory together.
 #include <algorithm>
+#include <ranges>
 
 #include "backend/amdgpu/lives.h"
+#include "backend/amdgpu/memory_order.h"
 #include "backend/amdgpu/passes.h"
 
 namespace heddle::amdgpu {
 namespace {
 
-bool is_load(const Instruction& instruction) {
-  return info(instruction.opcode).access == MemoryAccess::load && !instruction.is_ordered;
+bool uses_scc(const Instruction& instruction) {
+  return info(instruction.opcode).reads_scc || info(instruction.opcode).writes_scc;
 }
-
-bool is_plain_store(const Instruction& instruction) {
-  return info(instruction.opcode).access == MemoryAccess::store && !instruction.is_ordered;
-}
-
-/// Whether nothing may move across it.
-bool is_fence(const Instruction& instruction) { return instruction.has_effects() && !is_plain_store(instruction); }
 
 /// Whether it depends on its operands alone.
 bool is_free_to_move(const Instruction& instruction) {
-  const OpcodeInfo& about = info(instruction.opcode);
-  return about.access == MemoryAccess::none && !about.reads_scc && !about.writes_scc && !instruction.has_effects();
-}
-
-bool may_overwrite(const Instruction& store, const Instruction& load) {
-  return !load.is_invariant &&
-         (store.format() == load.format() || store.format() == Format::flat || load.format() == Format::flat);
+  return info(instruction.opcode).access == MemoryAccess::none && !uses_scc(instruction) && !instruction.has_effects();
 }
 
 template <typename Visitor>
@@ -42,6 +31,18 @@ void for_any_temp(std::span<const Operand> operands, const Visitor& visit) {
 uint32_t vector_results(const Instruction& instruction) {
   return instruction.result_count != 0 && instruction.result_storage[0].is_vector() ? instruction.result_storage[0].size
                                                                                     : 0;
+}
+
+/// What reads the SCC that is live at some place, while instructions move up past others.
+enum class SccReader : uint8_t { none, moving, staying };
+
+/// Takes `reader` from after an instruction to before it. False if a reader would be parted from its writer.
+bool step_back_scc(SccReader& reader, const OpcodeInfo& about, bool moves) {
+  if (!about.reads_scc && !about.writes_scc) return true;
+  const SccReader own = moves ? SccReader::moving : SccReader::staying;
+  if (reader != SccReader::none && reader != own) return false;
+  reader = about.reads_scc ? own : SccReader::none;
+  return true;
 }
 
 class Scheduler {
@@ -63,14 +64,19 @@ class Scheduler {
       peak = std::max(peak, pressure);
     }
     // Even where registers are free, a few loads in flight hide most of the latency that more would.
-    constexpr uint32_t in_flight = 16;
+    constexpr uint32_t in_flight = 32;
     const uint32_t budget = std::max(peak, std::min(peak + in_flight, same_occupancy(peak) - allocation_slack));
     for (const Label label : function_.blocks.ids()) {
       std::vector<Instruction>& code = function_.blocks[label].code;
       if (std::ranges::none_of(code, is_load)) continue;
       measure(label, code);
+      // Raising a load changes nothing after it, so this goes through the block once.
+      size_t scc_user = 0;
       for (size_t position = 0; position < code.size(); ++position) {
-        if (is_load(code[position])) raise(code, position, budget);
+        if (!is_load(code[position])) continue;
+        for (scc_user = std::max(scc_user, position); scc_user < code.size() && !uses_scc(code[scc_user]);) ++scc_user;
+        const bool is_scc_live = scc_user < code.size() && info(code[scc_user].opcode).reads_scc;
+        raise(code, position, budget, is_scc_live ? SccReader::staying : SccReader::none);
       }
     }
   }
@@ -166,34 +172,39 @@ class Scheduler {
   }
 
   /// Moves a load up as far as pays.
-  void raise(std::vector<Instruction>& code, size_t position, uint32_t budget) {
-    constexpr size_t window = 32;
-    constexpr size_t most_companions = 6;
+  void raise(std::vector<Instruction>& code, size_t position, uint32_t budget, SccReader reader) {
+    constexpr size_t window = 64;
+    constexpr size_t most_companions = 8;
     const Instruction& load = code[position];
-    const auto need = [&](const Instruction& instruction) {
-      for_any_temp(instruction.operands(), [&](Temp temp) { needed_.insert(temp); });
-    };
     needed_.clear();
-    need(load);
+    movers_.clear();
+    const auto take_along = [&](size_t mover) {
+      for_any_temp(code[mover].operands(), [&](Temp temp) { needed_.insert(temp); });
+      movers_.push_back(mover);
+    };
+    take_along(position);
     const uint32_t added = vector_results(load);
-    size_t companions = 0;
     size_t top = position;
     for (size_t above = position; above-- > position - std::min(position, window);) {
       const Instruction& other = code[above];
-      if (is_needed(other)) {
-        if (!is_free_to_move(other) || ++companions > most_companions) break;
-        need(other);
+      const OpcodeInfo& about = info(other.opcode);
+      const bool moves = is_needed(other) || (about.writes_scc && reader == SccReader::moving);
+      if (!step_back_scc(reader, about, moves)) break;
+      if (moves) {
+        if (about.access != MemoryAccess::none || other.has_effects() || movers_.size() > most_companions) break;
+        take_along(above);
         continue;
       }
       const bool is_alike = is_load(other) && other.format() == load.format();
-      if (is_alike || is_fence(other) || (is_plain_store(other) && may_overwrite(other, load)) ||
+      if (is_alike || is_fence(other) || (is_plain_store(other) && may_overlap(other, load)) ||
           pressures_[above] + added > budget)
         break;
-      top = above;
+      if (reader == SccReader::none) top = above;
     }
     if (top == position) return;
-    for (size_t next = top, from = top; from <= position; ++from) {
-      if (from == position || is_needed(code[from])) std::rotate(&code[next++], &code[from], &code[from] + 1);
+    size_t next = top;
+    for (const size_t from : movers_ | std::views::reverse) {
+      if (from > top) std::rotate(&code[next++], &code[from], &code[from] + 1);
     }
     const uint32_t highest = *std::max_element(pressures_.begin() + top, pressures_.begin() + position) + added;
     std::fill(pressures_.begin() + top, pressures_.begin() + position + 1, highest);
@@ -204,7 +215,8 @@ class Scheduler {
   uint32_t limit_;
   Lives lives_;
   TempSet live_;
-  TempSet needed_;  ///< By the load that is moving.
+  TempSet needed_;              ///< By the load that is moving.
+  std::vector<size_t> movers_;  ///< The positions of that load and of what it takes along, last first.
   IdVector<Temp, std::pair<Label, uint32_t>> producers_;
   std::vector<uint32_t> pressures_;  ///< At each instruction of the current block.
 };

@@ -85,6 +85,27 @@ Operand extremum(FloatEmitter& out) {
                      {quiet(out.at.words[0]), quiet(out.at.words[1])});
 }
 
+Operand packed_arithmetic(FloatEmitter& out) {
+  Selector& selector = out.selector;
+  // A constant would be read as one half.
+  const auto pair = [&](size_t position) -> Source {
+    const Operand word = selector.low(out.at.words[position]);
+    return word.is_constant() ? selector.in_bank(Bank::scalar, word) : word;
+  };
+  const auto quiet = [&](size_t position) -> Source {
+    const Source given = pair(position);
+    return out.single(Opcode::v_pk_max_f16, {given, given});
+  };
+  switch (out.at.op) {
+    case Op::half_add: return out.single(Opcode::v_pk_add_f16, {pair(0), pair(1)});
+    case Op::half_sub: return out.single(Opcode::v_pk_add_f16, {pair(0), -pair(1)});
+    case Op::half_mul: return out.single(Opcode::v_pk_mul_f16, {pair(0), pair(1)});
+    case Op::half_fma: return out.single(Opcode::v_pk_fma_f16, {pair(0), pair(1), pair(2)});
+    case Op::half_min: return out.single(Opcode::v_pk_min_f16, {quiet(0), quiet(1)});
+    default: return out.single(Opcode::v_pk_max_f16, {quiet(0), quiet(1)});
+  }
+}
+
 Halves change_sign(FloatEmitter& out) {
   Selector& selector = out.selector;
   Halves halves = selector.halves(out.at.words[0]);
@@ -114,7 +135,7 @@ Operand whole_result(FloatEmitter& out) {
     case Op::float_to_float: return out.float_to_float();
     case Op::u_to_float:
     case Op::s_to_float: return out.integer_to_float();
-    default: return out.approximate();
+    default: return is_half_op(out.at.op) ? packed_arithmetic(out) : out.approximate();
   }
 }
 

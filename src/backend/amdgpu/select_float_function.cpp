@@ -177,9 +177,19 @@ Operand inverse_root(FloatEmitter& out, Source x) {
     return out.resize(out.single(Opcode::v_rsq_f32, {out.resize(x, type, b32)}), b32, type).operand;
   }
   out.set_mode(Rounding::nearest_even, false);
-  const auto [near_one, exponent] = reduce(out, b32, x);
-  return out.ldexp(b32, out.single(Opcode::v_rsq_f32, {near_one}),
-                   out.single(Opcode::v_sub_nc_u32, {integer_constant(0), exponent}));
+  const Operand is_tiny = out.compute(Opcode::v_cmp_gt_f32, Type::pred, {single_constant(0x1p-126F), x});
+  const Operand shift = out.selector.choose(is_tiny, integer_constant(12), integer_constant(0));
+  const Operand raised = out.ldexp(b32, x, out.single(Opcode::v_add_nc_u32, {shift, shift}));
+  return out.ldexp(b32, out.single(Opcode::v_rsq_f32, {raised}), shift);
+}
+
+/// Whether a quotient of singles and the root that is its divisor may both be inexact, by more than `v_rsq` is.
+bool divides_by_rough_root(const FloatEmitter& out) {
+  constexpr Flags rough = flag::approximate | flag::two_ulp;
+  const Value divisor = out.at.words[1];
+  if (out.at.type != b32 || (out.at.flags & rough) == 0 || !out.selector.can_absorb(divisor, Op::sqrt)) return false;
+  const Flags flags = out.selector.function[divisor].flags;
+  return (flags & rough) != 0 && ((flags ^ out.at.flags) & flag::flush) == 0;
 }
 
 Operand power_of_two(FloatEmitter& out, Source x) {
@@ -221,6 +231,8 @@ Operand FloatEmitter::divide() {
   const Type type = at.type;
   const bool is_rough = (at.flags & flag::approximate) != 0;
   const bool inverts = selector.function.is_constant(at.words[0], float_bits(1, width_of(type)));
+  if (inverts && divides_by_rough_root(*this))
+    return inverse_root(*this, source(selector.function.operand(at.words[1], 0)));
   if (is_rough && inverts && (type == b32 || (type == b64 && (at.flags & flag::flush) != 0))) {
     return reciprocal(*this, type, source(1));
   }

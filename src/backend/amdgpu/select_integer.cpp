@@ -1,4 +1,5 @@
 // Integer arithmetic, comparisons, selects and changes of width.
+#include "backend/amdgpu/address.h"
 #include "backend/amdgpu/alu.h"
 #include "backend/amdgpu/context.h"
 
@@ -28,7 +29,7 @@ class IntegerSelector {
         function_(selector.function),
         instruction_(instruction),
         op_(function_.op(instruction)),
-        is_wide_(is_wide(function_.type(instruction))) {}
+        is_wide_(is_wide(function_.type(instruction)) && !is_low_half_enough()) {}
 
   Halves select() {
     switch (op_) {
@@ -41,7 +42,7 @@ class IntegerSelector {
       case Op::min_u:
       case Op::min_s:
       case Op::max_u:
-      case Op::max_s: return is_wide_ ? extremum_wide() : narrow(plain());
+      case Op::max_s: return is_wide_ ? extremum_wide() : narrow(extremum_narrow());
       case Op::abs: return absolute();
       case Op::eq:
       case Op::ne:
@@ -66,6 +67,9 @@ class IntegerSelector {
   }
 
  private:
+  [[nodiscard]] bool is_low_half_enough() const {
+    return (op_ == Op::add || op_ == Op::sub || op_ == Op::mul) && out_.context.needs_high_half[instruction_] == 0;
+  }
   [[nodiscard]] Value operand(size_t position) const { return function_.operand(instruction_, position); }
   [[nodiscard]] Type type(size_t position) const { return function_.type(operand(position)); }
   Halves halves(size_t position) { return out_.halves(operand(position)); }
@@ -84,6 +88,7 @@ class IntegerSelector {
     const auto with = [&](Opcode opcode, std::array<Value, 2> parts) {
       return out_.vector_op(opcode, {out_.low(parts[0]), out_.low(parts[1]), out_.low(other)});
     };
+    if (out_.can_absorb(inner, Op::shl) && !has_vector(out_.halves(inner))) return add_shifted_scalar(inner, other);
     if (const auto parts = absorbed(out_, inner, Op::mul)) {
       const auto product = narrow_product((*parts)[0], (*parts)[1], 24);
       if (product) return with(product->is_signed ? v_mad_i32_i24 : v_mad_u32_u24, *parts);
@@ -94,10 +99,43 @@ class IntegerSelector {
     return std::nullopt;
   }
 
+  std::optional<Operand> add_shifted_scalar(Value shift, Value other) {
+    constexpr std::array opcodes = {s_lshl1_add_u32, s_lshl2_add_u32, s_lshl3_add_u32, s_lshl4_add_u32};
+    const Value amount = function_.operand(shift, 1);
+    if (!function_.is_constant(amount) || function_.bits(amount) - 1 >= opcodes.size() || out_.low(other).is_vector())
+      return std::nullopt;
+    return out_.scalar_op(opcodes[function_.bits(amount) - 1],
+                          {out_.low(function_.operand(shift, 0)), out_.low(other)});
+  }
+
+  /// With another extremum of the same sign as its operand, as in a clamp, it is one instruction.
+  Operand extremum_narrow() {
+    struct Form {
+      Op outer;
+      Op inner;
+      Opcode opcode;
+    };
+    constexpr std::array<Form, 8> forms = {{{Op::min_u, Op::min_u, v_min3_u32},
+                                            {Op::min_s, Op::min_s, v_min3_i32},
+                                            {Op::max_u, Op::max_u, v_max3_u32},
+                                            {Op::max_s, Op::max_s, v_max3_i32},
+                                            {Op::min_u, Op::max_u, v_maxmin_u32},
+                                            {Op::min_s, Op::max_s, v_maxmin_i32},
+                                            {Op::max_u, Op::min_u, v_minmax_u32},
+                                            {Op::max_s, Op::min_s, v_minmax_i32}}};
+    for (const Form& form : forms) {
+      for (const size_t side : {0, 1}) {
+        if (const auto parts = form.outer == op_ ? absorbed(out_, operand(side), form.inner) : std::nullopt)
+          return out_.vector_op(form.opcode, {out_.low((*parts)[0]), out_.low((*parts)[1]), low(1 - side)});
+      }
+    }
+    return plain();
+  }
+
   Operand add_narrow() {
     for (const size_t side : {0, 1}) {
       if (low(1 - side).is_constant(0)) return low(side);
-      if (const auto fused = fused_add(operand(side), operand(1 - side))) return *fused;
+      if (const auto fused = fused_add(unextended(out_, operand(side)), operand(1 - side))) return *fused;
     }
     return narrow_op(out_, Op::add, low(0), low(1));
   }
@@ -109,22 +147,28 @@ class IntegerSelector {
     return halves_of(result);
   }
 
-  /// The factors of a 64-bit value that nothing else uses, where each fits in 32 bits.
-  std::optional<NarrowProduct> absorbed_product(Value value) {
-    if (const auto parts = absorbed(out_, value, Op::mul)) return narrow_product((*parts)[0], (*parts)[1], 32);
-    const auto parts = absorbed(out_, value, Op::shl);
-    if (!parts || !function_.is_constant((*parts)[1]) || function_.bits((*parts)[1]) > 30) return std::nullopt;
-    const Facts& facts = out_.facts((*parts)[0]);
+  /// The factors of a 64-bit value, where each fits in 32 bits and few users would have to repeat the product.
+  std::optional<NarrowProduct> absorbed_product(Value value, bool has_vector_addend) {
+    constexpr uint32_t most_users = 3;
+    if (out_.can_absorb(value, Op::mul) && (has_vector_addend || has_vector(out_.halves(value))))
+      return narrow_product(function_.operand(value, 0), function_.operand(value, 1), 32);
+    if (function_.op(value) != Op::shl || !out_.can_look_through(value) || out_.uses(value) > most_users ||
+        !has_vector(out_.halves(value)))
+      return std::nullopt;
+    const auto [shifted, amount, unused] = function_[value].words;
+    if (!function_.is_constant(amount) || function_.bits(amount) > 30) return std::nullopt;
+    const Facts& facts = out_.facts(shifted);
     // A shift whose result fits in 32 bits is one cheap instruction.
     if (fits_unsigned(out_.facts(value), 32) || (!fits_unsigned(facts, 32) && !fits_signed(facts, 32)))
       return std::nullopt;
-    return NarrowProduct{out_.low((*parts)[0]), Operand::constant(1U << function_.bits((*parts)[1])),
-                         !fits_unsigned(facts, 32)};
+    return NarrowProduct{out_.low(shifted), Operand::constant(1U << function_.bits(amount)), !fits_unsigned(facts, 32)};
   }
 
   Halves add_wide() {
+    note_split_sum(out_, instruction_);
     for (const size_t side : {1, 0}) {
-      if (const auto product = absorbed_product(operand(side))) return multiply_add(*product, halves(1 - side));
+      if (const auto product = absorbed_product(operand(side), has_vector(halves(1 - side))))
+        return multiply_add(*product, halves(1 - side));
     }
     return wide_add(out_, halves(0), halves(1));
   }
@@ -249,9 +293,15 @@ class IntegerSelector {
     return {word, is_signed && is_wide_ ? sign_of(word) : zero};
   }
 
-  /// The sum or the carry of one link of a chain.
+  /// The sum or the carry of one link of a chain. Whichever comes first computes both.
   Halves chain_link() {
     const bool adds = op_ == Op::add_carry || op_ == Op::carry_out;
+    Selector::Link& link = out_.links[{operand(0), operand(1), operand(2), adds}];
+    if (link.block != out_.block) link = emit_link(adds);
+    return function_.type(instruction_) == Type::pred ? narrow(link.carry) : link.sum;
+  }
+
+  Selector::Link emit_link(bool adds) {
     const std::array<Halves, 2> operands = {halves(0), halves(1)};
     Operand carry = low(2);
     const Halves sum = halves_of(out_.vector_temp(2));
@@ -265,7 +315,7 @@ class IntegerSelector {
     };
     link(sum.low, operands[0].low, operands[1].low);
     if (is_wide(type(0))) link(sum.high, operands[0].high, operands[1].high);
-    return function_.type(instruction_) == Type::pred ? narrow(carry) : sum;
+    return {out_.block, sum, carry};
   }
 
   Selector& out_;

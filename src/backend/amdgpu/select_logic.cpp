@@ -1,5 +1,7 @@
 // Logic, shifts, and the ops that move or count bits. Logic on 64 bits is the same on each half.
+#include "backend/amdgpu/address.h"
 #include "backend/amdgpu/alu.h"
+#include "backend/amdgpu/context.h"
 
 namespace heddle::amdgpu {
 namespace {
@@ -22,7 +24,7 @@ class LogicSelector {
         function_(selector.function),
         instruction_(instruction),
         op_(function_.op(instruction)),
-        is_wide_(is_wide(function_.type(operand(0)))) {}
+        is_wide_(is_wide(function_.type(operand(0))) && !is_low_half_enough()) {}
 
   Halves select() {
     switch (op_) {
@@ -43,6 +45,10 @@ class LogicSelector {
   }
 
  private:
+  [[nodiscard]] bool is_low_half_enough() const {
+    return op_ == Op::shl && shifts_within_word(function_, instruction_) &&
+           (out_.context.needs_high_half[instruction_] == 0 || out_.facts(instruction_).possible() <= UINT32_MAX);
+  }
   [[nodiscard]] Value operand(size_t position) const { return function_.operand(instruction_, position); }
   Operand low(size_t position) { return out_.low(operand(position)); }
   Operand half(Value value, bool is_high) { return is_high ? out_.high(value) : out_.low(value); }
@@ -212,17 +218,38 @@ class LogicSelector {
   std::optional<Operand> fused_shift() {
     if (is_wide_ || !function_.is_constant(operand(1))) return std::nullopt;
     const auto bits = static_cast<unsigned>(function_.bits(operand(1)) % 32);
-    if (const auto parts = absorbed(out_, operand(0), Op::add); parts && op_ == Op::shl)
+    if (const auto parts = absorbed(out_, unextended(out_, operand(0)), Op::add); parts && op_ == Op::shl)
       return out_.vector_op(v_add_lshl_u32, {out_.low((*parts)[0]), out_.low((*parts)[1]), Operand::constant(bits)});
-    const auto left = constant_of(operand(0), Op::shl);
-    if (op_ == Op::shl || !left || *left > bits) return std::nullopt;
-    return bit_field(out_, out_.low(function_.operand(operand(0), 0)), bits - *left, 32 - bits, op_ == Op::shr_s);
+    const Value shifted = op_ == Op::shl ? unextended(out_, operand(0)) : operand(0);
+    const auto left = constant_of(shifted, Op::shl);
+    if (!left || *left > (op_ == Op::shl ? 31 - bits : bits)) return std::nullopt;
+    const Operand source = out_.low(function_.operand(shifted, 0));
+    if (op_ == Op::shl) return constant_op(op_, source, bits + *left);
+    return bit_field(out_, source, bits - *left, 32 - bits, op_ == Op::shr_s);
+  }
+
+  /// A 64-bit index times a small power of two.
+  std::optional<Halves> scale_index(Halves value) {
+    if (!is_wide_ || op_ != Op::shl || !shifts_within_word(function_, instruction_)) return std::nullopt;
+    note_split_shift(out_, instruction_);
+    const auto bits = static_cast<uint32_t>(function_.bits(operand(1)));
+    const Facts& facts = out_.facts(operand(0));
+    if (bits == 0 || value.high.is_constant()) return std::nullopt;
+    if (facts.low >= INT32_MIN && facts.high <= INT32_MAX) {
+      const Operand upper = constant_op(Op::shr_s, value.low, 32 - bits);
+      return Halves{constant_op(Op::shl, value.low, bits), upper};
+    }
+    constexpr uint32_t largest_element = 4;
+    const bool is_vector_pair = value.low.is_temp(Bank::vector) && value.high == value.low.part(1);
+    if (!is_vector_pair || bits > largest_element) return std::nullopt;
+    return halves_of(out_.vector_op(v_lshlrev_b64, {Operand::constant(bits), out_.pair(value)}, 2));
   }
 
   Halves shift() {
     const unsigned width = is_wide_ ? 64 : 32;
     const Halves value = out_.halves(operand(0));
     if (is_in_range(instruction_)) {
+      if (const auto scaled = scale_index(value)) return *scaled;
       if (const auto fused = fused_shift()) return {*fused, zero};
       return shift_wrapping(value, wrapping(operand(1), width));
     }

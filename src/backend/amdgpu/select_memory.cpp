@@ -122,7 +122,8 @@ class MemorySelector {
     const bool is_single = function_.results(instruction_).size() == 1;
     if (scalar) {
       const Opcode opcode = size == 4 ? s_load_b32 : size == 8 ? s_load_b64 : s_load_b128;
-      out_.emit(opcode, {words}, {scalar->scalar, scalar->vector}, scalar->offset).is_invariant = true;
+      out_.emit(opcode, {words}, {scalar->scalar, scalar->vector}, scalar->offset).is_invariant =
+          is_invariant_load(function_, instruction_);
     } else {
       const bool is_signed = size < 4 && is_single && wants_sign(instruction_);
       const size_t row = std::countr_zero(size);

@@ -120,6 +120,7 @@ void Selector::refuse(Value instruction, std::string_view construct) const {
 void select_instruction(Selector& selector, Value instruction) {
   const Function& function = selector.function;
   const Op op = function.op(instruction);
+  if (select_float_idiom(selector, instruction)) return;
   if (has(op, trait::floating)) {
     select_float(selector, instruction);
     return;

@@ -56,6 +56,23 @@ class Selector : public Emitter {
 
   BlockId current;  ///< The block of the IR that is being selected.
 
+  /// A 64-bit value as a scalar plus an unsigned word of each lane, which is what a global access takes.
+  struct Split {
+    Halves scalar;
+    Operand lanes;         ///< A vector, or the constant 0.
+    uint64_t largest = 0;  ///< Of `lanes`.
+  };
+  absl::flat_hash_map<Value, Split> splits;
+
+  // What several instructions of one block would each compute.
+  struct Link {
+    Label block;
+    Halves sum;
+    Operand carry;
+  };
+  absl::flat_hash_map<std::tuple<Value, Value, Value, bool>, Link> links;  ///< By operands, and whether it adds.
+  absl::flat_hash_map<std::tuple<Value, Value, int64_t>, std::pair<Label, Operand>> address_registers;
+
   // Set on entry.
   IdVector<SlotId, uint32_t> slot_offsets;
   IdVector<VariableId, Halves> launch_addresses;  ///< Of the variables that `is_placed_by_launch`.
@@ -90,6 +107,8 @@ void select_special(Selector& selector, Value instruction);
 void select_call(Selector& selector, Value instruction);
 /// Every op with the trait `floating`.
 void select_float(Selector& selector, Value instruction);
+/// Selects the last instruction of an expression that one float instruction computes. False for any other.
+bool select_float_idiom(Selector& selector, Value instruction);
 /// `clock`, `barrier`, `warp_barrier`, `shuffle`, `vote`, `active_mask` and the special `lane`.
 void select_collective(Selector& selector, Value instruction);
 

@@ -18,6 +18,8 @@ inline constexpr Events shared = 1 << 2;
 inline constexpr Events scalar = 1 << 3;  ///< Loads and messages.
 inline constexpr Events flat_load = 1 << 4;
 inline constexpr Events flat_store = 1 << 5;
+/// Comes with `scalar`, for a load whose bytes a later store may change. Nothing else keeps those two in order.
+inline constexpr Events changeable_scalar = 1 << 6;
 /// Accesses of any other one kind finish in the order of their issue.
 inline constexpr Events unordered = scalar | flat_load | flat_store;
 }  // namespace event

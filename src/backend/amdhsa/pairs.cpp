@@ -1,4 +1,4 @@
-// Joins neighbouring vector instructions into VOPD pairs, which take one issue slot and share a literal.
+// Joins vector instructions into VOPD pairs, which take one issue slot and share a literal. The later one moves up.
 //
 // The halves must be independent, write one even and one odd register, read each pair of operands from different banks
 // of the register file, and together read no more scalars than one instruction may.
@@ -14,6 +14,7 @@ namespace heddle::amdgpu {
 namespace {
 
 constexpr size_t constant_bus_width = 2;
+constexpr size_t reach = 10;  ///< The furthest that an instruction moves.
 
 bool share_bank(const Operand& a, const Operand& b, unsigned banks) {
   return a.is_vector() && b.is_vector() && a.reg % banks == b.reg % banks;
@@ -79,12 +80,42 @@ bool try_to_pair(Instruction& first, Instruction& second) {
   return true;
 }
 
+bool can_lead(const Instruction& instruction) {
+  const std::optional<uint32_t> number = paired_number(instruction.opcode);
+  return number && *number < first_second_only;
+}
+
+/// Whether an instruction that may be half of a pair has to stay after another.
+bool must_follow(const Instruction& later, const Instruction& earlier) {
+  const Format format = earlier.format();
+  const bool is_arithmetic = is_vector_alu(format) || (is_scalar_alu(format) && format != Format::sopp);
+  if (!is_arithmetic || earlier.opcode == Opcode::v_swap_b32 || earlier.has_effects()) return true;
+  const Operand& written = later.result_storage[0];
+  return reads(earlier, written) || std::ranges::any_of(earlier.results(), [&](const Operand& result) {
+           return reads(later, result) || overlaps(result, written);
+         });
+}
+
+void pair_with_earlier(std::vector<Instruction>& code, size_t position) {
+  for (size_t earlier = position; earlier-- > position - std::min(position, reach);) {
+    const bool is_taken = code[earlier].joins_next || (earlier != 0 && code[earlier - 1].joins_next);
+    if (!is_taken && try_to_pair(code[earlier], code[position])) {
+      std::rotate(&code[earlier + 1], &code[position], &code[position] + 1);
+      return;
+    }
+    if (must_follow(code[position], code[earlier])) return;
+  }
+}
+
 }  // namespace
 
 void pair_instructions(MachineFunction& function) {
   for (MachineBlock& block : function.blocks) {
-    for (size_t position = 0; position + 1 < block.code.size(); ++position) {
-      if (try_to_pair(block.code[position], block.code[position + 1])) ++position;
+    // Integer code has few instructions that can be a first half, and is passed over quickly.
+    size_t leaders_end = 0;
+    for (size_t position = 0; position < block.code.size(); ++position) {
+      if (can_lead(block.code[position])) leaders_end = position + reach + 1;
+      if (position < leaders_end && paired_number(block.code[position].opcode)) pair_with_earlier(block.code, position);
     }
   }
 }

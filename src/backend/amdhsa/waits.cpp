@@ -62,7 +62,7 @@ struct Pending {
 Events event_of(const Instruction& instruction) {
   const bool returns = instruction.result_count != 0;
   switch (instruction.format()) {
-    case Format::smem: return event::scalar;
+    case Format::smem: return event::scalar | (instruction.is_invariant ? 0 : event::changeable_scalar);
     case Format::ds: return event::shared;
     case Format::flat: return returns ? event::flat_load : event::flat_store;
     case Format::global:
@@ -73,6 +73,11 @@ Events event_of(const Instruction& instruction) {
   const bool is_message =
       opcode == Opcode::s_sendmsg || opcode == Opcode::s_sendmsg_rtn_b32 || opcode == Opcode::s_sendmsg_rtn_b64;
   return is_message ? event::scalar : 0;
+}
+
+bool writes_global_memory(const Instruction& instruction) {
+  const OpcodeInfo& about = info(instruction.opcode);
+  return about.access >= MemoryAccess::store && (about.format == Format::global || about.format == Format::flat);
 }
 
 bool is_wait(const Instruction& instruction) {
@@ -94,6 +99,8 @@ class Scoreboard {
       }
       if (may_be_loading()) add_needed(instruction, wanted);
       if (leaves_function(instruction)) add_for_call(wanted);
+      if (writes_global_memory(instruction)) add_for_store(wanted);
+      if (wanted != no_waits) add_for_neighbours(std::span(code).subspan(position), wanted);
       if (wanted != no_waits) wait(std::exchange(wanted, no_waits), position, edits);
       if (const Events event = event_of(instruction)) issue(event, instruction.results());
       if (instruction.opcode == Opcode::p_call) issue(crossing_calls, {});
@@ -167,6 +174,25 @@ class Scoreboard {
     for (const Operand& operand : instruction.operands()) add_for_registers(operand, wanted);
     for (const Operand& result : instruction.results()) add_for_registers(result, wanted);
     if (branches_on_vcc(instruction)) add_for_registers(Operand::fixed(reg::vcc, 2), wanted);
+  }
+
+  /// Loads that were issued together arrive together, so one wait serves the next few instructions too.
+  void add_for_neighbours(std::span<const Instruction> code, Counts& wanted) const {
+    constexpr size_t reach = 12;
+    Counts soon = no_waits;
+    for (const Instruction& instruction : code.first(std::min(code.size(), reach))) {
+      if (info(instruction.opcode).access == MemoryAccess::load && &instruction != code.data()) break;
+      add_needed(instruction, soon);
+    }
+    for (size_t counter = 0; counter < counter_count; ++counter) {
+      if (wanted[counter] != no_wait) wanted[counter] = std::min(wanted[counter], soon[counter]);
+    }
+  }
+
+  void add_for_store(Counts& wanted) const {
+    for (size_t counter = 0; counter < counter_count; ++counter) {
+      if ((tallies_[counter].events & event::changeable_scalar) != 0) wanted[counter] = 0;
+    }
   }
 
   static void add_explicit(const Instruction& wait, Counts& wanted) {

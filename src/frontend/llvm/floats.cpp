@@ -142,17 +142,17 @@ std::pair<Value, Value> fraction_and_exponent(Builder& builder, Value value) {
           builder.select(is_ordinary, builder.binary(Op::sub, biased, bias), builder.b32(0))};
 }
 
-// Two steps reach every exponent that matters. The first stays among the normal numbers, so only the second rounds.
+// Three steps reach every exponent that matters. If the first two round, the last gives zero or infinity anyway.
+// The AMD back end recognises this form.
 Value times_power_of_two(Builder& builder, Value value, Value power, Flags flags) {
   const Type type = builder.type(value);
-  const Format format(type);
-  const auto [fraction, exponent] = fraction_and_exponent(builder, value);
-  const Value sum = builder.binary(Op::add, exponent, clamp(builder, power, -4 * format.bias(), 4 * format.bias()));
-  const Value total = clamp(builder, sum, -(format.bias() + format.fraction_bits + 2), format.bias() + 2);
-  const Value second = builder.with_constant(Op::shr_s, total, 1);
-  const Value partial =
-      builder.binary(Op::fmul, fraction, power_of_two(builder, type, builder.binary(Op::sub, total, second)));
-  return builder.binary(Op::fmul, partial, power_of_two(builder, type, second), flags);
+  const uint64_t bias = Format(type).bias();
+  const Value last = clamp(builder, power, 1 - bias, bias);
+  const Value rest = clamp(builder, builder.binary(Op::sub, power, last), 2 * (1 - bias), 2 * bias);
+  const Value first = builder.with_constant(Op::shr_s, rest, 1);
+  for (const Value step : {first, builder.binary(Op::sub, rest, first), last})
+    value = builder.binary(Op::fmul, value, power_of_two(builder, type, step), flags);
+  return value;
 }
 
 Value approximate_exp(Builder& builder, Value value, double base, Flags flags) {

@@ -1,0 +1,97 @@
+// PTX lets the lanes of a warp meet at different shuffles or votes, if these are of one kind and have one mask. A wave
+// runs one branch after the other, so each instruction would see only its own lanes.
+#include <algorithm>
+
+#include "analysis/block_depths.h"
+#include "analysis/control_flow.h"
+#include "backend/amdgpu/expansions.h"
+#include "support/error.h"
+#include "transform/call_graph.h"
+
+namespace heddle::amdgpu {
+namespace {
+
+constexpr unsigned modes = 4;
+/// A bit for each mode of shuffle, and then for each mode of vote.
+using Kinds = uint8_t;
+
+struct Exchange {
+  BlockId block;
+  Value mask;  ///< Invalid for those of a callee.
+};
+
+/// The kinds of exchange in which an instruction may wait for lanes that are not active.
+Kinds kinds_of(const Function& function, Value value, const IdVector<FunctionId, Kinds>& in_functions) {
+  const Op op = function.op(value);
+  if (op == Op::call) return in_functions[FunctionId(function[value].immediate())];
+  if ((op != Op::shuffle && op != Op::vote) || function.op(function.operand(value, 0)) == Op::active_mask) return 0;
+  return 1U << (function[value].immediate() + (op == Op::vote ? modes : 0));
+}
+
+class Check {
+ public:
+  Check(const Module& module, const Function& function)
+      : module_(module),
+        function_(function),
+        depths_(block_depths(function)),
+        dominators_(function, predecessors_of(function)) {}
+
+  void visit(Value value, BlockId block, Kinds kinds) {
+    if (function_.op(value) == Op::barrier) last_barrier_ = block;
+    for (; kinds != 0; kinds &= kinds - 1) {
+      const Exchange here{block, function_.op(value) == Op::call ? Value() : function_.operand(value, 0)};
+      std::vector<Exchange>& earlier = recent_[std::countr_zero(kinds)];
+      if (std::ranges::any_of(earlier, [&](const Exchange& other) { return may_meet(other, here); })) {
+        throw InputError(module_.position(function_.location(value)),
+                         "a shuffle or a vote that a warp's lanes may reach by different branches is not supported on "
+                         "AMD chips");
+      }
+      // The latest with each mask stands for the others, which keeps this linear.
+      std::erase_if(earlier, [&](const Exchange& other) { return may_name_same_lanes(other, here); });
+      if (earlier.size() == warp_size) earlier.erase(earlier.begin());
+      earlier.push_back(here);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool may_name_same_lanes(const Exchange& a, const Exchange& b) const {
+    return !a.mask || !b.mask || a.mask == b.mask || !function_.is_constant(a.mask) || !function_.is_constant(b.mask);
+  }
+
+  [[nodiscard]] bool may_meet(const Exchange& earlier, const Exchange& later) const {
+    const BlockId fork = dominators_.common(earlier.block, later.block);
+    const uint32_t outside = depths_[fork].divergent;
+    const bool is_behind_barrier = last_barrier_ && earlier.block < last_barrier_ &&
+                                   depths_[last_barrier_].divergent <= outside &&
+                                   dominators_.dominates(last_barrier_, later.block);
+    return fork != earlier.block && depths_[earlier.block].divergent > outside &&
+           depths_[later.block].divergent > outside && !is_behind_barrier && may_name_same_lanes(earlier, later);
+  }
+
+  const Module& module_;
+  const Function& function_;
+  IdVector<BlockId, BlockDepth> depths_;
+  Dominators dominators_;
+  std::array<std::vector<Exchange>, 2 * modes> recent_;
+  BlockId last_barrier_;
+};
+
+}  // namespace
+
+void refuse_split_exchanges(const Module& module) {
+  IdVector<FunctionId, Kinds> in_functions(module.functions.size());
+  for (const FunctionId id : callees_first(module)) {
+    const Function& function = module.functions[id];
+    for (const Block& block : function.blocks) {
+      for (const Value value : block.body) in_functions[id] |= kinds_of(function, value, in_functions);
+    }
+    if (in_functions[id] == 0) continue;
+    Check check(module, function);
+    for (const BlockId block : function.blocks.ids()) {
+      for (const Value value : function.blocks[block].body)
+        check.visit(value, block, kinds_of(function, value, in_functions));
+    }
+  }
+}
+
+}  // namespace heddle::amdgpu
