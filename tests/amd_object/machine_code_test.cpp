@@ -273,8 +273,8 @@ const Instruction all_loads(s_waitcnt, {}, {}, 7);
 const Instruction all_stores(s_waitcnt_vscnt, {}, {null});
 
 TEST(Waits, AreTheLoosestThatTheOrderAllows) {
-  EXPECT_EQ(waits({{global(0), global(1), store, global(2), use(v(1)), use(v(0)), use(v(2))}}),
-            (Lines{"4 vmcnt(1)", "6 vmcnt(0)"}));
+  EXPECT_EQ(waits({{global(0), global(1), store, global(2), use(v(1)), use(v(0)), shared(3), use(v(2))}}),
+            (Lines{"4 vmcnt(1)", "7 vmcnt(0)"}));
   EXPECT_EQ(waits({{shared(0), shared(1), global(2), use(v(0))}}), Lines{"3 lgkmcnt(1)"});
   EXPECT_EQ(waits({{shared(0), shared(1), scalar_load, use(v(0)), use(s(5))}}), Lines{"3 lgkmcnt(0)"});
   EXPECT_EQ(waits({{{flat_load_b32, {v(0)}, {v(100, 2)}}, global(1), use(v(0))}}), Lines{"2 vmcnt(0) lgkmcnt(0)"});
@@ -285,11 +285,25 @@ TEST(Waits, AreTheLoosestThatTheOrderAllows) {
   EXPECT_EQ(waits({many}), Lines{"70 vmcnt(62)"});
 }
 
+TEST(Waits, ServeTheNextFewInstructionsToo) {
+  Code code = {global(0), global(1), global(2), use(v(0)), use(v(1))};
+  code.insert(code.end(), 12, use(v(0)));
+  code.push_back(use(v(2)));
+  EXPECT_EQ(waits({code}), (Lines{"3 vmcnt(1)", "17 vmcnt(0)"}));
+}
+
+TEST(Waits, KeepAStoreBehindAScalarLoadOfMemoryThatMayChange) {
+  Instruction invariant = scalar_load;
+  invariant.is_invariant = true;
+  EXPECT_EQ(waits({{scalar_load, store}}), Lines{"1 lgkmcnt(0)"});
+  EXPECT_EQ(waits({{invariant, store}}), Lines{});
+}
+
 TEST(Waits, HoldOnEveryPath) {
   EXPECT_EQ(waits({{global(0), global(1), jump(s_cbranch_scc0, 3)}, {global(2)}, {}, {use(v(0))}}),
             Lines{"4 vmcnt(1)"});
   EXPECT_EQ(waits({{}, {use(v(0)), global(0), shared(1), shared(2), use(v(1)), jump(s_cbranch_scc0, 1)}, {}}),
-            (Lines{"0 vmcnt(0)", "3 lgkmcnt(1)", "4 lgkmcnt(1)"}));
+            (Lines{"0 vmcnt(0)", "3 lgkmcnt(0)"}));
 }
 
 TEST(Waits, ForFencesStayWhileAnythingIsUnfinished) {

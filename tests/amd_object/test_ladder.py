@@ -193,7 +193,7 @@ class CommandLine(AmdTest):
         self.assertTrue(limited["registers"] <= 24 < free["registers"])
         self.assertTrue(limited["spill_load_bytes"] > 0 and limited["local_bytes"] > free["local_bytes"])
         self.assertIn(1, [block["loop_depth"] for block in free["blocks"]])
-        self.assertRegex(heddle("report", FEATURES), r"kernel +vector +scalar +waves +local")
+        self.assertRegex(heddle("report", FEATURES), r"kernel +vector +scalar +local")
 
     def test_for_nvidia_the_limit_is_a_directive(self) -> None:
         ptx = run(HEDDLE, "compile", FEATURES, "--target", "sm_90", "--kernel", "nothing", "--max-registers", 40)

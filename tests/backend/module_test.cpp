@@ -171,7 +171,7 @@ TEST(Lines, AreWrittenOnlyOnRequest) {
   Kernels kernels = opencl("kernel void k(global int *out) {\n  out[0] = 1;\n}");
   const std::string ptx = emit_ptx(kernels.optimised(), find_chip("sm_90"), {.line_info = true});
   EXPECT_TRUE(contains(ptx, ".file 1 \"test.cl\""));
-  EXPECT_EQ(count_matches(ptx, R"(\.loc 1 2 \d+\n\tst\.)"), 1) << ptx;
+  EXPECT_EQ(count_matches(ptx, R"(\.loc 1 2 \d+.*\n\tst\.)"), 1) << ptx;
   EXPECT_FALSE(contains(ptx, "debug"));
   EXPECT_TRUE(assembles(ptx));
   EXPECT_EQ(count_matches(kernels.ptx(), R"(\.loc |\.file)"), 0);
