@@ -4,8 +4,8 @@
 #include "cli/launch_options.h"
 #include "driver/files.h"
 #include "driver/measured_inputs.h"
+#include "report/page.h"
 #include "report/related_chips.h"
-#include "support/error.h"
 
 namespace heddle {
 namespace {
@@ -34,21 +34,22 @@ class ReportCommand : public Command {
         {"--all", &text_.lists_all_findings, "", "List every finding, not three of a kind"},
         {"--blocks", &text_.lists_blocks, "", "List the loop and branch depths of each block"},
         {"--json", &json_, "", "Write JSON"},
-        {"--html", &html_, "FILE", "Not supported yet"},
+        {"--html", &html_, "FILE", "Also write a web page with the source, IR and output linked by line"},
     });
   }
 
   void execute(const CommonOptions& common) override {
-    if (!html_.empty()) throw UsageError("--html is not supported yet; the report is a table, or JSON with --json");
     Report report = {.chip = find_related_chip(target_), .launch = launch_.question()};
     MeasureOptions options = {.compile = common.compile,
                               .ptxas = common.ptxas,
                               .as_is = as_is_,
+                              .keeps_code = !html_.empty(),
                               .launch = report.launch.value_or(LaunchQuestion())};
     options.compile.kernels = kernels_;
     options.compile.target = target_;
     report.kernels = MeasuredInputs(inputs_, common.language, std::move(options)).explained();
-    write_file("-", json_ ? format_json(report) : format_text(report, text_));
+    if (!html_.empty()) write_file(html_, format_html(report));
+    if (html_ != "-") write_file("-", json_ ? format_json(report) : format_text(report, text_));
   }
 
  private:

@@ -70,6 +70,7 @@ std::vector<KernelReport> measure_optimised(Module module, const Source& source,
   compile.line_info |= options.keeps_code;
   optimise(module, compile);
   const auto code = std::make_shared<AnalysedCode>(AnalysedCode{.module = std::move(module)});
+  if (options.keeps_code) code->input = source.contents;
   std::vector<KernelReport> kernels;
   if (chip.is_amd()) {
     kernels = measure_machine_code(code->module, chip, compile);
@@ -135,9 +136,12 @@ std::vector<KernelReport> assemble_as_is(const Source& source, const Chip& chip,
 
 /// Another compiler's PTX, read.
 struct ForeignCode {
-  ForeignCode(const Source& ptx, const CompileOptions& options)
-      : written(read_module({ptx.path, with_inlining_from_comments(ptx.contents), Language::ptx}, options)),
-        tidy(std::make_shared<AnalysedCode>(AnalysedCode{.module = tidy_view(written), .output = ptx.contents})) {}
+  ForeignCode(const Source& ptx, const CompileOptions& options) {
+    Source source = {ptx.path, with_inlining_from_comments(ptx.contents), Language::ptx};
+    written = read_module(source, options);
+    tidy = std::make_shared<AnalysedCode>(
+        AnalysedCode{.module = tidy_view(written), .output = std::move(source.contents)});
+  }
 
   Module written;
   std::shared_ptr<const AnalysedCode> tidy;

@@ -150,10 +150,10 @@ std::string_view advice_for(const LiveGroup& largest) {
 
 }  // namespace
 
-IdVector<Value, uint32_t> pressure_at_instructions(const Function& function) {
+IdVector<Value, uint32_t> pressure_at_instructions(const Study& study, const Chip& chip) {
+  const Function& function = study.function;
   IdVector<Value, uint32_t> pressures(function.value_count());
-  if (function.blocks.empty()) return pressures;
-  const Widths widths = widths_of(function);
+  const Widths widths = widths_on(study, chip);
   LiveSet live(function, widths);
   for (const BlockId block : function.blocks.ids()) {
     live.walk(block, [&](Value instruction, uint32_t registers) {

@@ -34,8 +34,9 @@ struct Resources {
 
 /// The code behind the findings. The kernels of one input share it.
 struct AnalysedCode {
-  Module module;       ///< `pressure_at_instructions` gives the register pressure in its functions.
-  std::string output;  ///< The PTX that was measured, with `.loc` where lines are known, or AMD assembly.
+  Module module;                     ///< `pressure_at_instructions` gives the register pressure in its functions.
+  std::string output;                ///< The PTX that was measured, with `.loc` where lines are known, or AMD assembly.
+  std::optional<std::string> input;  ///< What Heddle compiled. Nothing if the output is another compiler's.
 };
 
 struct KernelReport {

@@ -23,6 +23,7 @@ class Study {
   /// Whether the function lacks the lines that its caller has, as a math library's do. The user cannot change it, and
   /// all its places are that of the call.
   [[nodiscard]] bool is_built_in() const { return built_in_call_.has_value(); }
+  [[nodiscard]] bool is_stub() const { return is_stub_; }
 
   /// Estimated executions by a warp in a launch. It is 0 on the way to a trap, and for huge arguments of `sin` and the
   /// like.

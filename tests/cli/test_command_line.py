@@ -116,11 +116,7 @@ class UsageTest(HeddleTest):
             self.assertIn(named, self.heddle(*line.split(), status=2).stderr, line)
 
     def test_what_is_not_built_says_so(self) -> None:
-        for line in (
-            "compile k.cl -x hip --target sm_90",
-            "report k.cl --target sm_90 --html k.html",
-        ):
-            self.assertIn("not supported yet", self.heddle(*line.split(), status=2).stderr, line)
+        self.assertIn("not supported yet", self.heddle("compile", "k.cl", "-x", "hip", *TARGET, status=2).stderr)
 
     def test_a_crash_is_status_3(self) -> None:
         os.mkfifo(self.folder / "pipe.cl")
