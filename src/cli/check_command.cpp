@@ -53,7 +53,7 @@ class CheckCommand : public Command {
     if (!baseline_.empty()) request.baseline = update_ ? baseline_of_other_targets() : existing_baseline();
 
     MeasureOptions options = {
-        .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_, .launch = request.launch};
+        .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_, .compares = false, .launch = request.launch};
     options.compile.target = target_;
     MeasuredInputs inputs(inputs_, common.language, std::move(options));
     if (inputs.kernels().empty()) throw InputError(inputs_.front(), "there are no kernels to check");

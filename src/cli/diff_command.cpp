@@ -70,7 +70,8 @@ class DiffCommand : public Command {
  private:
   [[nodiscard]] MeasuredInputs measure_file(const std::string& path, bool as_is, const CommonOptions& common,
                                             const LaunchQuestion& launch) const {
-    MeasureOptions options = {.compile = common.compile, .ptxas = common.ptxas, .as_is = as_is, .launch = launch};
+    MeasureOptions options = {
+        .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is, .compares = false, .launch = launch};
     options.compile.target = target_;
     try {
       return MeasuredInputs({&path, 1}, common.language, std::move(options));

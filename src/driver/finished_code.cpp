@@ -48,24 +48,24 @@ Source ptx_source(const std::string& path, const Image& image) {
 }
 
 /// Only those that bear on the figures: a file should not be able to pass ptxas just any option.
-std::vector<std::string> safe_flags(std::string_view flags) {
+void add_safe_flags(std::string_view flags, PtxasOptions& options) {
   constexpr auto starts = std::to_array<std::string_view>(
       {"-maxrregcount", "--maxrregcount", "-O", "--opt-level", "--compile-only", "--device-debug"});
-  std::vector<std::string> kept;
   std::istringstream words{std::string(flags)};
   bool follows_kept = false;
   for (std::string word; words >> word;) {
     const bool is_value = follows_kept && word.find_first_not_of("0123456789") == std::string::npos;
     follows_kept = std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
-    if (is_value || follows_kept) kept.push_back(word);
+    if (is_value || follows_kept) options.flags.push_back(word);
   }
-  return kept;
 }
+
+long generation_of(const Image& image) { return std::strtol(image.target.c_str() + sizeof "sm", nullptr, 10); }
 
 /// The module's PTX for the nearest generation, older rather than newer, as that is what a cubin is made from.
 const Image* nearest_ptx(std::span<const Image> module, const Chip& chip) {
   auto distance = [&](const Image& image) {
-    const long ahead = std::strtol(image.target.c_str() + sizeof "sm", nullptr, 10) - chip.generation;
+    const long ahead = generation_of(image) - chip.generation;
     return std::tuple(ahead > 0, std::abs(ahead), image.target != chip.name);
   };
   const Image* nearest = nullptr;
@@ -75,7 +75,9 @@ const Image* nearest_ptx(std::span<const Image> module, const Chip& chip) {
   return nearest;
 }
 
-void explain_from(const Source& ptx, const std::vector<KernelReport*>& kernels, const MeasureOptions& options) {
+void explain_from(const std::string& path, const Image& image, const std::vector<KernelReport*>& kernels,
+                  MeasureOptions options) {
+  const Source ptx = ptx_source(path, image);
   std::vector<KernelReport*> places;
   std::vector<KernelReport> defined;
   for (KernelReport* kernel : kernels) {
@@ -84,7 +86,11 @@ void explain_from(const Source& ptx, const std::vector<KernelReport*>& kernels, 
     defined.push_back(*kernel);
   }
   if (defined.empty()) return;
-  explain_as_is(defined, ptx, *defined.front().target, options);
+  const Chip& chip = *defined.front().target;
+  // Heddle's own code is held to the same register limit, and cannot be made from PTX that is too new for the chip.
+  add_safe_flags(image.ptxas_flags, options.ptxas);
+  options.compares &= generation_of(image) <= long{chip.generation};
+  explain_as_is(defined, ptx, chip, options);
   for (size_t index = 0; index < places.size(); ++index) *places[index] = std::move(defined[index]);
 }
 
@@ -152,7 +158,7 @@ class Collector {
     if (chip == nullptr) return;
 
     MeasureOptions options = {.ptxas = options_.ptxas, .as_is = true, .explains = false};
-    for (std::string& flag : safe_flags(image.ptxas_flags)) options.ptxas.flags.push_back(std::move(flag));
+    add_safe_flags(image.ptxas_flags, options.ptxas);
     for (KernelReport& kernel : measure(ptx, *chip, options)) {
       kernel.ptxas_flags = fmt::to_string(fmt::join(options.ptxas.flags, " "));
       kernel.blocks.reset();
@@ -170,7 +176,7 @@ class Collector {
                                          resources.shared_bytes, resources.spill_store_bytes.value_or(0));
     if (!kernel.is_private && !copies_.insert(copy).second) return false;
     if (is_final(image)) linked_.insert(std::move(identity));
-    if (resources.is_unlinked) ++lacking_callees_;
+    if (resources.is_unlinked && image.kind == ImageKind::cubin) ++lacking_callees_;
     report.file = path_;
     report.readable_name = readable_name(report.name);
     kernels_.push_back({std::move(report), static_cast<size_t>(&image - images_.data())});
@@ -229,7 +235,7 @@ void FinishedCode::explain(const std::vector<KernelReport*>& kernels, size_t ima
                            const MeasureOptions& options) const {
   const Chip& chip = *kernels.front()->target;
   auto explain_with = [&](const Image* ptx) {
-    if (ptx != nullptr) explain_from(blaming(path_, [&] { return ptx_source(path_, *ptx); }), kernels, options);
+    if (ptx != nullptr) blaming(path_, [&] { explain_from(path_, *ptx, kernels, options); });
     return ptx != nullptr;
   };
   const Image& origin = images_[image];

@@ -177,7 +177,7 @@ void explain_foreign(std::vector<KernelReport>& kernels, ForeignCode code, const
     if (options.explains)
       explain(kernel, {&code.written, code.written.find_function(kernel.name)}, {&tidy, id}, options.launch);
   }
-  compare_with_heddle(kernels, std::move(code.written), ptx, chip, options);
+  if (options.compares) compare_with_heddle(kernels, std::move(code.written), ptx, chip, options);
 }
 
 void explain_unread(std::vector<KernelReport>& kernels, const Source& ptx, const Chip& chip,

@@ -15,6 +15,7 @@ struct MeasureOptions {
   bool as_is = false;       ///< Measure PTX without optimising it.
   bool explains = true;     ///< Look for findings.
   bool keeps_code = false;  ///< Fill `KernelReport::code`.
+  bool compares = true;  ///< Say of another compiler's findings whether Heddle removes them, which takes a compilation.
   /// Findings on coalescing and bank conflicts depend on the block's shape, and that on occupancy on its size.
   LaunchQuestion launch;
 };

@@ -81,6 +81,14 @@ void MeasuredInputs::explain(std::vector<size_t> indices) {
 }
 
 std::vector<KernelReport> MeasuredInputs::explained() && {
+  constexpr ptrdiff_t many = 500;
+  const auto waiting = std::ranges::count_if(origins_, [](const Origin& origin) { return origin.file != nullptr; });
+  if (waiting > many) {
+    fmt::print(stderr,
+               "heddle: note: explaining {} kernels may take minutes; --kernel and --target choose fewer, and `heddle "
+               "check` gives the figures alone\n",
+               waiting);
+  }
   std::vector<size_t> all(kernels_.size());
   std::iota(all.begin(), all.end(), 0);
   explain(std::move(all));

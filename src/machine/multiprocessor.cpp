@@ -46,12 +46,13 @@ constexpr auto nvidia_rows = std::to_array<Row>({
 
 Multiprocessor multiprocessor_of(const Chip& chip) {
   if (chip.is_amd()) {
-    // Twice the shared memory that one work-group may use. Like LLVM, this ignores its granule.
+    // From RDNA on, two compute units pool their shared memory and barriers. Like LLVM, this ignores the granule.
+    const uint32_t units = chip.generation >= 10 ? 2 : 1;
     return {.warps = chip.waves.waves_per_simd * chip.waves.simds_per_block,
-            .blocks = 32,
+            .blocks = 16 * units,
             .registers = chip.registers_per_block,
             .partitions = chip.waves.simds_per_block,
-            .shared_bytes = 2 * chip.shared_bytes,
+            .shared_bytes = units * chip.shared_bytes,
             .shared_granule = 1};
   }
   const Row& row = *(std::ranges::upper_bound(nvidia_rows, chip.generation, {}, &Row::generation) - 1);

@@ -1,7 +1,6 @@
 // The figures of an AMD code object are in its metadata, a note in MessagePack. This takes any chip and any kind of
 // argument, unlike the emulator's reader, which must be able to run what it accepts.
 
-#include <algorithm>
 #include <msgpack.hpp>
 #include <span>
 
@@ -53,16 +52,15 @@ std::string chip_in(const std::string& target) {
   return target.substr(start, target.find(':', start) - start);
 }
 
-FinishedModule read_metadata(std::string_view packed) {
+void add_metadata(std::string_view packed, FinishedModule& module) {
   const size_t most = packed.size();
   const msgpack::object_handle handle = msgpack::unpack(packed.data(), packed.size(), nullptr, nullptr,
                                                         msgpack::unpack_limit(most, most, most, most, most));
-  FinishedModule module = {.target = chip_in(required<std::string>(*handle, "amdhsa.target"))};
+  module.target = chip_in(required<std::string>(*handle, "amdhsa.target"));
   for (const msgpack::object& kernel : required<std::vector<msgpack::object>>(*handle, "amdhsa.kernels")) {
     module.wave_size = required(kernel, ".wavefront_size");
     module.kernels.push_back({.report = read_kernel(kernel)});
   }
-  return module;
 }
 
 /// Of the variables that cannot be written, less the kernels' descriptors.
@@ -86,20 +84,21 @@ FinishedModule read_amd_code_object(std::string_view code_object) {
   if (elf.header().e_ident[EI_ABIVERSION] < header_of_version_4) {
     throw binary::Unreadable("only amdhsa code objects of version 4 and later are supported");
   }
-  const std::vector<binary::Note> notes = elf.notes();
-  const auto note = std::ranges::find_if(
-      notes, [&](const binary::Note& each) { return each.owner == "AMDGPU" && each.type == metadata_note; });
-  if (note == notes.end()) binary::fail_as_damaged("a code object", "has no metadata");
+  FinishedModule module;
   try {
-    FinishedModule module = read_metadata(note->contents);
-    const uint64_t bytes = constant_bytes(elf);
-    for (FinishedKernel& kernel : module.kernels) kernel.report.resources.constant_bytes = bytes;
-    return module;
+    // A linker leaves a note for each object that it joins.
+    for (const binary::Note& note : elf.notes()) {
+      if (note.owner == "AMDGPU" && note.type == metadata_note) add_metadata(note.contents, module);
+    }
   } catch (const msgpack::type_error&) {
     binary::fail_as_damaged("the metadata", "has a value of the wrong type");
   } catch (const msgpack::unpack_error&) {
     binary::fail_as_damaged("the metadata", "is not MessagePack");
   }
+  if (module.target.empty()) binary::fail_as_damaged("a code object", "has no metadata");
+  const uint64_t bytes = constant_bytes(elf);
+  for (FinishedKernel& kernel : module.kernels) kernel.report.resources.constant_bytes = bytes;
+  return module;
 }
 
 }  // namespace heddle

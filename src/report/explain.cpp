@@ -162,11 +162,13 @@ void explain_figures(KernelReport& kernel, const LaunchQuestion& launch) {
     findings.back().position = position;
   }
   if (const uint64_t rest = resources.local_bytes - spilt; rest != 0) {
+    const bool is_amd = kernel.target->is_amd();
     findings.push_back(
         {.kind = FindingKind::other_stack,
          .position = position,
-         .message = fmt::format("{} bytes of the stack are unexplained, for want of PTX that Heddle can read.", rest),
-         .advice = "Report on the source, or on PTX with line information.",
+         .message = fmt::format("{} bytes of the stack are unexplained, for want of {} that Heddle can read.", rest,
+                                is_amd ? "source" : "PTX"),
+         .advice = is_amd ? "Report on the source." : "Report on the source, or on PTX with line information.",
          .bytes = rest,
          .cost = static_cast<double>(rest),
          .is_measured = true});

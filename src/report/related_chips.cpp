@@ -7,27 +7,41 @@
 namespace heddle {
 namespace {
 
-struct Relative {
-  std::string_view name;
-  std::string_view like;  ///< A chip with as many registers, waves and bytes of shared memory.
+/// AMD chips with the same limits.
+struct Family {
+  uint32_t generation;
+  WaveLimits waves;
+  uint32_t registers_per_thread;  ///< Accumulation registers included.
+  uint32_t shared_kilobytes;
+  std::array<std::string_view, 7> names;
 };
 
-constexpr auto relatives = std::to_array<Relative>({
-    {"gfx90a", "gfx942"},
-    {"gfx1031", "gfx1030"},
-    {"gfx1032", "gfx1030"},
-    {"gfx1033", "gfx1030"},
-    {"gfx1034", "gfx1030"},
-    {"gfx1035", "gfx1030"},
-    {"gfx1036", "gfx1030"},
-    {"gfx1101", "gfx1100"},
-    {"gfx1102", "gfx1030"},
-    {"gfx1103", "gfx1030"},
-    {"gfx1150", "gfx1030"},
-    {"gfx1151", "gfx1100"},
-    {"gfx1152", "gfx1030"},
-    {"gfx1201", "gfx1100"},
+// clang-format off
+constexpr auto families = std::to_array<Family>({
+    // gen. wave registers granule waves SIMDs
+    {  9,  {64,   256,      4,     10,   4}, 256,  64, {"gfx900", "gfx902", "gfx906", "gfx908", "gfx90c"}},
+    {  9,  {64,   512,      8,      8,   4}, 512,  64, {"gfx90a", "gfx942"}},
+    {  9,  {64,   512,      8,      8,   4}, 512, 160, {"gfx950"}},
+    { 10,  {32,  1024,      8,     20,   4}, 256,  64, {"gfx1010", "gfx1011", "gfx1012"}},
+    { 10,  {32,  1024,     16,     16,   4}, 256,  64, {"gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034",
+                                                        "gfx1035", "gfx1036"}},
+    { 11,  {32,  1536,     24,     16,   4}, 256,  64, {"gfx1100", "gfx1101", "gfx1151"}},
+    { 11,  {32,  1024,     16,     16,   4}, 256,  64, {"gfx1102", "gfx1103", "gfx1150", "gfx1152"}},
+    { 12,  {32,  1536,     24,     16,   4}, 256,  64, {"gfx1200", "gfx1201"}},
 });
+// clang-format on
+
+Chip chip_of(const Family& family, std::string_view name) {
+  const WaveLimits& waves = family.waves;
+  return {.name = name,
+          .vendor = Vendor::amd,
+          .generation = family.generation,
+          .registers_per_thread = family.registers_per_thread,
+          .registers_per_block = waves.registers_per_simd * waves.wave_size * waves.simds_per_block,
+          .static_shared_bytes = family.shared_kilobytes * 1024,
+          .shared_bytes = family.shared_kilobytes * 1024,
+          .waves = waves};
+}
 
 /// A wave of 64 lanes takes the registers of two of 32.
 Chip with_wide_waves(Chip chip) {
@@ -39,16 +53,12 @@ Chip with_wide_waves(Chip chip) {
 
 std::vector<Chip> make_variants() {
   std::vector<Chip> variants;
-  for (const Chip& chip : chips()) {
-    const size_t first = variants.size();
-    for (const Relative& relative : relatives) {
-      if (relative.like == chip.name) variants.emplace_back(chip).name = relative.name;
+  for (const Family& family : families) {
+    for (const std::string_view name : family.names) {
+      if (name.empty()) break;
+      variants.push_back(chip_of(family, name));
+      if (family.waves.wave_size == 32) variants.push_back(with_wide_waves(variants.back()));
     }
-    if (!chip.is_amd() || chip.waves.wave_size != 32) continue;
-    for (size_t index = first, end = variants.size(); index < end; ++index) {
-      variants.push_back(with_wide_waves(variants[index]));
-    }
-    variants.push_back(with_wide_waves(chip));
   }
   return variants;
 }

@@ -154,7 +154,7 @@ class ContainerTest(FinishedCodeTest):
 class AmdTest(FinishedCodeTest):
     def test_bundles_have_the_figures_that_llvm_printed(self) -> None:
         self.write("k.hip", HIP)
-        command = "clang-22 -nogpuinc -nogpulib -O2 -c k.hip --offload-arch=gfx1100 --offload-arch=gfx1101"
+        command = "clang-22 -nogpuinc -nogpulib -O2 -c k.hip --offload-arch=gfx1101,gfx90a"
         log = self.tool(f"{command} -Rpass-analysis=kernel-resource-usage -o plain.o")
         self.tool(f"{command} --offload-compress -o packed.o")
         labels = ("VGPRs", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]", r"Occupancy \[waves/SIMD\]")
@@ -162,9 +162,16 @@ class AmdTest(FinishedCodeTest):
         for name in ("plain.o", "packed.o"):
             kernels = self.json(f"report {name}")["kernels"]
             keys = ("registers", "local_bytes", "shared_bytes", "waves_per_simd")
-            self.assertEqual([tuple(kernel[key] for key in keys) for kernel in kernels], printed)
+            self.assertCountEqual([tuple(kernel[key] for key in keys) for kernel in kernels], printed)
             self.assertEqual([row[1] for row in self.rows(f"{name} --target gfx1101")], ["gfx1101"])
             self.survives_damage(name)
+
+    def test_code_objects_that_a_linker_joined_keep_every_kernel(self) -> None:
+        for name in "ab":
+            self.write(f"{name}.cl", f"kernel void {name}(global int *p) {{ *p = 1; }}")
+            self.tool(f"clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O2 -c {name}.cl")
+        self.tool("ld.lld-22 -shared a.o b.o -o both.hsaco")
+        self.assertEqual([row[0] for row in self.rows("both.hsaco")], ["a", "b"])
 
     def test_heddles_own_code_object_equals_its_source(self) -> None:
         self.write("k.cl", "constant int t[9] = {1, 5};\nkernel void k(global int *p) { *p = t[*p]; }")
