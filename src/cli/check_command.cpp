@@ -9,7 +9,6 @@
 #include "compare/check.h"
 #include "driver/files.h"
 #include "driver/measured_inputs.h"
-#include "report/related_chips.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -50,16 +49,14 @@ class CheckCommand : public Command {
     if (json_ && sarif_ == "-") throw UsageError("--json and --sarif - would both write to standard output");
     CheckRequest request = {.target = target_, .launch = launch_.question().value_or(LaunchQuestion())};
     if (!budget_.empty()) request.budget = read_budget(read_file(budget_), budget_);
-    if (!baseline_.empty()) request.baseline = update_ ? baseline_of_other_targets() : existing_baseline();
+    if (!baseline_.empty()) request.baseline = update_ ? baseline_to_update() : existing_baseline();
 
     MeasureOptions options = {
         .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_, .compares = false, .launch = request.launch};
     options.compile.target = target_;
     MeasuredInputs inputs(inputs_, common.language, std::move(options));
     if (inputs.kernels().empty()) throw InputError(inputs_.front(), "there are no kernels to check");
-    if (update_) {
-      for (BaselineEntry& entry : baseline_of(inputs.kernels())) request.baseline->push_back(std::move(entry));
-    }
+    if (update_) update_baseline(*request.baseline, inputs.kernels(), target_);
     Check check = check_kernels(inputs.kernels(), request);
     if (budget_.empty() && baseline_.empty())
       check.warnings.emplace_back("nothing can fail without --budget or --baseline");
@@ -81,15 +78,13 @@ class CheckCommand : public Command {
     return read_baseline(read_file(baseline_), baseline_);
   }
 
-  /// What an update keeps. It never replaces a file that is not a baseline, which may be a mistyped input.
-  [[nodiscard]] Baseline baseline_of_other_targets() const {
+  /// An update never replaces a file that is not a baseline, which may be a mistyped input.
+  [[nodiscard]] Baseline baseline_to_update() const {
     if (baseline_ == "-") throw UsageError("--update needs a file for the baseline, not standard output");
     std::error_code ignored;
     if (!has_baseline_file() || std::filesystem::is_empty(baseline_, ignored)) return {};
     try {
-      Baseline baseline = existing_baseline();
-      std::erase_if(baseline, [&](const BaselineEntry& entry) { return selects_target(target_, entry.target); });
-      return baseline;
+      return existing_baseline();
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}\n{}: note: delete the file to start afresh", error.what(), baseline_));
     }

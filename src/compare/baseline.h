@@ -25,7 +25,8 @@ struct BaselineEntry {
 
 using Baseline = std::vector<BaselineEntry>;
 
-Baseline baseline_of(std::span<const KernelReport> kernels);
+/// Replaces the entries for `target` and for the kernels' own targets, or every entry if `target` is empty.
+void update_baseline(Baseline& baseline, std::span<const KernelReport> kernels, std::string_view target);
 
 /// Throws `InputError` if it is malformed, and `UsageError` if a later Heddle wrote it in another format.
 Baseline read_baseline(std::string_view text, const std::string& path);

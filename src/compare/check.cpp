@@ -31,6 +31,13 @@ bool is_for_target(const BudgetRule& rule, std::string_view target) {
   return selects_target(rule.target, target) || fnmatch(rule.target.c_str(), std::string(target).c_str(), 0) == 0;
 }
 
+/// Whether the kernels are all that there is for an entry's target. `--target sm_90` may have found some for sm_90a.
+auto coverage_of(std::span<const KernelReport> kernels, std::string_view target) {
+  std::set<std::string_view> targets = {target};
+  for (const KernelReport& kernel : kernels) targets.insert(kernel.target->name);
+  return [target, targets](const BaselineEntry& entry) { return target.empty() || targets.contains(entry.target); };
+}
+
 class Checker {
  public:
   Checker(std::span<const KernelReport> kernels, const CheckRequest& request)
@@ -94,8 +101,9 @@ class Checker {
     for (size_t index = 0; index < kernels_.size(); ++index) {
       groups[{kernels_[index].target->name, kernels_[index].readable_name}].kernels.push_back(index);
     }
+    const auto is_covered = coverage_of(kernels_, request_.target);
     for (const BaselineEntry& entry : baseline) {
-      if (selects_target(request_.target, entry.target)) groups[{entry.target, entry.name}].entries.push_back(&entry);
+      if (is_covered(entry)) groups[{entry.target, entry.name}].entries.push_back(&entry);
     }
     size_t added = 0;
     size_t removed = 0;
@@ -202,8 +210,8 @@ Check check_kernels(std::span<const KernelReport> kernels, const CheckRequest& r
   return Checker(kernels, request).run();
 }
 
-Baseline baseline_of(std::span<const KernelReport> kernels) {
-  Baseline baseline;
+void update_baseline(Baseline& baseline, std::span<const KernelReport> kernels, std::string_view target) {
+  std::erase_if(baseline, coverage_of(kernels, target));
   for (const KernelReport& kernel : kernels) {
     BaselineEntry entry = {kernel.readable_name, std::string(kernel.target->name), kernel.resources.measured_by,
                            kernel.ptxas_flags};
@@ -211,7 +219,6 @@ Baseline baseline_of(std::span<const KernelReport> kernels) {
     for (const Figure figure : recorded_figures) entry.figures[figure] = figures[figure];
     baseline.push_back(std::move(entry));
   }
-  return baseline;
 }
 
 std::vector<const Finding*> causes_of(const KernelReport& kernel, Figure figure) {

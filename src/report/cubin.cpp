@@ -26,6 +26,7 @@ constexpr std::string_view an_attribute = "an attribute of a kernel";
 constexpr size_t nowhere = std::string_view::npos;
 
 enum class AttributeKind : uint8_t {
+  none = 0x00,
   largest_block = 0x05,
   required_block = 0x10,
   frame_bytes = 0x11,
