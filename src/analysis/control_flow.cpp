@@ -43,17 +43,18 @@ IdVector<Value, uint32_t> count_uses(const Function& function) {
 
 Dominators::Dominators(const Function& function, const Predecessors& predecessors)
     : nodes_(function.blocks.size()), preorder_(function.blocks.size()) {
+  // The join that each block was last climbed for. It is below the candidate then, which keeps a wide join linear.
+  IdVector<BlockId, BlockId> climbed_for(function.blocks.size());
   for (const BlockId block : function.blocks.ids()) {
     BlockId parent;
-    // Latest first: the candidate then only climbs, which keeps a long chain of early exits linear.
-    for (const EdgeId edge : predecessors[block] | std::views::reverse) {
+    for (const EdgeId edge : predecessors[block]) {
       if (edge.source >= block) continue;
-      BlockId other = edge.source;
-      while (parent && parent != other) {
+      if (!parent) parent = edge.source;
+      for (BlockId other = edge.source; other != parent && climbed_for[other] != block;) {
         BlockId& later = parent > other ? parent : other;
+        climbed_for[later] = block;
         later = nodes_[later].parent;
       }
-      parent = other;
     }
     if (parent) nodes_[block] = {.parent = parent, .depth = nodes_[parent].depth + 1};
   }

@@ -5,6 +5,7 @@
 
 #include "analysis/control_flow.h"
 #include "transform/call_graph.h"
+#include "transform/parameter_spaces.h"
 #include "transform/passes.h"
 #include "transform/rewrite.h"
 
@@ -128,29 +129,31 @@ struct Use {
   }
 };
 
-std::vector<Use> calls_of(Module& module, const Function& callee) {
-  std::vector<Use> uses;
-  for (Function& caller : module.functions) {
-    for (const Value call : calls_in(caller)) {
-      if (&module.functions[FunctionId(caller[call].immediate())] == &callee)
-        uses.push_back({.caller = &caller, .call = call});
-    }
-  }
-  return uses;
-}
-
 }  // namespace
 
-bool has_generic_parameters(Module& /*module*/, Function& function) {
-  const std::vector<Parameter>& declared = function.signature.parameters;
-  return !function.signature.is_kernel && function.signature.linkage == Linkage::internal &&
-         std::ranges::find(declared, Type::generic_address, &Parameter::type) != declared.end();
+ParameterSpaces::ParameterSpaces(Module& module)
+    : module_(module),
+      is_address_taken_(addresses_taken(module)),
+      versions_(module.functions.size()),
+      calls_(module.functions.size()) {
+  for (const FunctionId id : module.functions.ids()) note_change(id);
 }
 
-// The same for the generic parameters of an internal function, judging by all its calls.
-bool infer_parameter_spaces(Module& module, Function& function) {
-  if (is_address_taken(module, FunctionId(&function - &*module.functions.begin()))) return false;
-  const std::vector<Use> uses = calls_of(module, function);
+void ParameterSpaces::note_change(FunctionId id) {
+  const Function& function = module_.functions[id];
+  ++versions_[id];
+  for (const Value call : calls_in(function))
+    calls_[FunctionId(function[call].immediate())].push_back({.caller = id, .value = call, .version = versions_[id]});
+}
+
+bool ParameterSpaces::infer(FunctionId id) {
+  Function& function = module_.functions[id];
+  if (function.signature.is_kernel || function.signature.linkage != Linkage::internal || is_address_taken_[id] != 0)
+    return false;
+  std::vector<Use> uses;
+  for (const Call& call : calls_[id]) {
+    if (call.version == versions_[call.caller]) uses.push_back({&module_.functions[call.caller], call.value});
+  }
   Replacements replacements(function);
   size_t next = 0;
   for (Parameter& parameter : function.signature.parameters) {

@@ -174,16 +174,16 @@ void mark_recursion(Module& module, const std::vector<FunctionId>& order) {
   }
 }
 
-bool is_address_taken(const Module& module, FunctionId id) {
-  const auto is_address = [&](const Instruction& each) {
-    return each.op == Op::function_address && each.immediate() == id.index;
-  };
-  return std::ranges::any_of(
-             module.functions,
-             [&](const Function& each) { return std::ranges::any_of(each.instructions(), is_address); }) ||
-         std::ranges::any_of(module.variables, [&](const Variable& each) {
-           return std::ranges::find(each.relocations, id, &Relocation::function) != each.relocations.end();
-         });
+IdVector<FunctionId, uint8_t> addresses_taken(const Module& module) {
+  IdVector<FunctionId, uint8_t> is_taken(module.functions.size());
+  for (const Function& function : module.functions)
+    for_each_leaf(function, Op::function_address, [&](uint32_t index) { is_taken[FunctionId(index)] = 1; });
+  for (const Variable& variable : module.variables) {
+    for (const Relocation& relocation : variable.relocations) {
+      if (relocation.function) is_taken[relocation.function] = 1;
+    }
+  }
+  return is_taken;
 }
 
 IdVector<FunctionId, uint32_t> count_calls(const Module& module, const std::vector<FunctionId>& callers) {

@@ -20,7 +20,8 @@ std::vector<Wave> in_waves(const Module& module, const std::vector<FunctionId>& 
 /// Forbids inlining one function of every cycle. `order` is from `callees_first`.
 void mark_recursion(Module& module, const std::vector<FunctionId>& order);
 
-bool is_address_taken(const Module& module, FunctionId id);
+/// Marks the functions whose address is in some function or variable.
+IdVector<FunctionId, uint8_t> addresses_taken(const Module& module);
 
 /// The number of calls to each function in those of `callers`. Taking its address counts as one.
 IdVector<FunctionId, uint32_t> count_calls(const Module& module, const std::vector<FunctionId>& callers);

@@ -51,7 +51,99 @@ class Search {
   IdVector<BlockId, uint32_t> left_;
 };
 
-/// Sends `edges` through a new block that passes each on to its old target.
+class LoopForest {
+ public:
+  LoopForest(const Function& function, const Search& search)
+      : search_(search),
+        predecessors_(predecessors_of(function)),
+        parent_(function.blocks.size()),
+        outermost_(function.blocks.size()),
+        size_(function.blocks.size(), 1),
+        needs_repair_(function.blocks.size()) {
+    for (const BlockId block : function.blocks.ids()) outermost_[block] = block;
+    for (const BlockId header : search.postorder) {
+      std::vector<EdgeId> entries = collect_loop(header);
+      if (entries.empty() || std::exchange(needs_repair_[header], 1) != 0) continue;
+      for (const EdgeId edge : predecessors_[header]) {
+        if (search.reached(edge.source)) entries.push_back(edge);
+      }
+      irreducible_loops.push_back(std::move(entries));
+    }
+  }
+
+  /// Each block's place in reverse post-order with contiguous loops; invalid for unreachable ones.
+  [[nodiscard]] IdVector<BlockId, BlockId> positions() const {
+    IdVector<BlockId, BlockId> positions(parent_.size());
+    IdVector<BlockId, BlockId> next_inside(parent_.size());
+    BlockId next_outside = entry_block;
+    for (const BlockId block : search_.postorder | std::views::reverse) {
+      BlockId& next = parent_[block] ? next_inside[parent_[block]] : next_outside;
+      positions[block] = next;
+      next_inside[block] = next.plus(1);
+      next = next.plus(size_[block]);
+    }
+    return positions;
+  }
+
+  /// For each that holds no other: the edges to its header, and those that enter it elsewhere.
+  std::vector<std::vector<EdgeId>> irreducible_loops;
+
+ private:
+  BlockId outermost(BlockId block) {
+    while (outermost_[block] != block) block = outermost_[block] = outermost_[outermost_[block]];
+    return block;
+  }
+
+  void add_to_loop(BlockId block, BlockId header) {
+    block = outermost(block);
+    if (block == header) return;
+    parent_[block] = outermost_[block] = header;
+    size_[header] += size_[block];
+    needs_repair_[header] |= needs_repair_[block];
+    pending_.push_back(block);
+  }
+
+  /// Returns the edges that enter it elsewhere than at the header.
+  std::vector<EdgeId> collect_loop(BlockId header) {
+    std::vector<EdgeId> entries;
+    for (const EdgeId edge : predecessors_[header]) {
+      if (search_.descends(edge.source, header)) add_to_loop(edge.source, header);
+    }
+    while (!pending_.empty()) {
+      const BlockId block = pending_.back();
+      pending_.pop_back();
+      for (const EdgeId edge : predecessors_[block]) {
+        if (search_.descends(edge.source, header)) {
+          add_to_loop(edge.source, header);
+        } else if (search_.reached(edge.source)) {
+          entries.push_back(edge);
+        }
+      }
+    }
+    return entries;
+  }
+
+  const Search& search_;
+  Predecessors predecessors_;
+  IdVector<BlockId, BlockId> parent_;  ///< The header of the loop around a block; for a header, of the next loop out.
+  IdVector<BlockId, BlockId> outermost_;
+  IdVector<BlockId, uint32_t> size_;         ///< Of the loop that a block heads, else 1.
+  IdVector<BlockId, uint8_t> needs_repair_;  ///< The loop that a block heads is irreducible, or holds one that is.
+  std::vector<BlockId> pending_;
+};
+
+void renumber(Function& function, const IdVector<BlockId, BlockId>& positions, size_t count) {
+  IdVector<BlockId, Block> ordered(count);
+  for (const BlockId block : function.blocks.ids()) {
+    if (!positions[block]) continue;
+    for (Edge& edge : function.blocks[block].terminator.edges()) edge.target = positions[edge.target];
+    ordered[positions[block]] = std::move(function.blocks[block]);
+  }
+  function.blocks = std::move(ordered);
+}
+
+}  // namespace
+
 void route_through_guard(Function& function, const std::vector<EdgeId>& edges) {
   std::vector<BlockId> targets;
   targets.reserve(edges.size());
@@ -90,103 +182,16 @@ void route_through_guard(Function& function, const std::vector<EdgeId>& edges) {
   }
 }
 
-class LoopForest {
- public:
-  LoopForest(const Function& function, const Search& search)
-      : search_(search),
-        predecessors_(predecessors_of(function)),
-        parent_(function.blocks.size()),
-        outermost_(function.blocks.size()),
-        size_(function.blocks.size(), 1) {
-    for (const BlockId block : function.blocks.ids()) outermost_[block] = block;
-    for (const BlockId header : search.postorder) {
-      collect_loop(header);
-      if (irreducible_entries.empty()) continue;
-      for (const EdgeId edge : predecessors_[header]) {
-        if (search.reached(edge.source)) irreducible_entries.push_back(edge);
-      }
-      return;
-    }
-  }
-
-  /// Each block's place in reverse post-order with contiguous loops; invalid for unreachable ones.
-  [[nodiscard]] IdVector<BlockId, BlockId> positions() const {
-    IdVector<BlockId, BlockId> positions(parent_.size());
-    IdVector<BlockId, BlockId> next_inside(parent_.size());
-    BlockId next_outside = entry_block;
-    for (const BlockId block : search_.postorder | std::views::reverse) {
-      BlockId& next = parent_[block] ? next_inside[parent_[block]] : next_outside;
-      positions[block] = next;
-      next_inside[block] = next.plus(1);
-      next = next.plus(size_[block]);
-    }
-    return positions;
-  }
-
-  /// For the first irreducible loop found: the edges to its header, and those that enter it elsewhere.
-  std::vector<EdgeId> irreducible_entries;
-
- private:
-  BlockId outermost(BlockId block) {
-    while (outermost_[block] != block) block = outermost_[block] = outermost_[outermost_[block]];
-    return block;
-  }
-
-  void add_to_loop(BlockId block, BlockId header) {
-    block = outermost(block);
-    if (block == header) return;
-    parent_[block] = outermost_[block] = header;
-    size_[header] += size_[block];
-    pending_.push_back(block);
-  }
-
-  void collect_loop(BlockId header) {
-    for (const EdgeId edge : predecessors_[header]) {
-      if (search_.descends(edge.source, header)) add_to_loop(edge.source, header);
-    }
-    while (!pending_.empty()) {
-      const BlockId block = pending_.back();
-      pending_.pop_back();
-      for (const EdgeId edge : predecessors_[block]) {
-        if (search_.descends(edge.source, header)) {
-          add_to_loop(edge.source, header);
-        } else if (search_.reached(edge.source)) {
-          irreducible_entries.push_back(edge);
-        }
-      }
-    }
-  }
-
-  const Search& search_;
-  Predecessors predecessors_;
-  IdVector<BlockId, BlockId> parent_;  ///< The header of the loop around a block; for a header, of the next loop out.
-  IdVector<BlockId, BlockId> outermost_;
-  IdVector<BlockId, uint32_t> size_;  ///< Of the loop that a block heads, else 1.
-  std::vector<BlockId> pending_;
-};
-
-void renumber(Function& function, const IdVector<BlockId, BlockId>& positions, size_t count) {
-  IdVector<BlockId, Block> ordered(count);
-  for (const BlockId block : function.blocks.ids()) {
-    if (!positions[block]) continue;
-    for (Edge& edge : function.blocks[block].terminator.edges()) edge.target = positions[edge.target];
-    ordered[positions[block]] = std::move(function.blocks[block]);
-  }
-  function.blocks = std::move(ordered);
-}
-
-}  // namespace
-
 void normalise_control_flow(Function& function) {
   if (function.blocks.size() <= 1) return;
   for (;;) {
     const Search search(function);
     const LoopForest forest(function, search);
-    if (forest.irreducible_entries.empty()) {
+    if (forest.irreducible_loops.empty()) {
       renumber(function, forest.positions(), search.postorder.size());
       return;
     }
-    route_through_guard(function, forest.irreducible_entries);
+    for (const std::vector<EdgeId>& entries : forest.irreducible_loops) route_through_guard(function, entries);
   }
 }
 

@@ -18,6 +18,17 @@ Wave PassRunner::run(std::span<const Pass> passes, const Wave& wave) {
     }
     first = last + 1;
   }
+  return take_changed(wave);
+}
+
+Wave PassRunner::run_alone(const Pass& pass, const Wave& wave, const std::function<bool(FunctionId)>& action) {
+  for (const FunctionId id : wave) {
+    if (applies(pass, id)) run(pass, id, action);
+  }
+  return take_changed(wave);
+}
+
+Wave PassRunner::take_changed(const Wave& wave) {
   Wave changed;
   for (const FunctionId id : wave) {
     if (std::exchange(states_[id].is_changed, false)) changed.push_back(id);
@@ -50,10 +61,14 @@ bool PassRunner::applies(const Pass& pass, FunctionId id) const {
 }
 
 void PassRunner::run(const Pass& pass, FunctionId id) {
+  run(pass, id, [&](FunctionId chosen) { return pass.run(module_, module_.functions[chosen]); });
+}
+
+void PassRunner::run(const Pass& pass, FunctionId id, const std::function<bool(FunctionId)>& action) {
   using Clock = std::chrono::steady_clock;
-  Function& function = module_.functions[id];
+  const Function& function = module_.functions[id];
   const Clock::time_point start = options_.after_pass ? Clock::now() : Clock::time_point();
-  if (pass.run(module_, function)) {
+  if (action(id)) {
     states_[id].is_tidy = pass.run == simplify;
     states_[id].is_changed |= pass.run != simplify;
   }

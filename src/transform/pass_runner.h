@@ -30,6 +30,8 @@ class PassRunner {
 
   /// Returns the functions that any pass but `simplify` changed.
   Wave run(std::span<const Pass> passes, const Wave& wave);
+  /// The same for a pass that has state, on one function at a time. `action` takes the place of `pass.run`.
+  Wave run_alone(const Pass& pass, const Wave& wave, const std::function<bool(FunctionId)>& action);
   /// Runs the passes on each function until they no longer change it, but at most `limit` times.
   void repeat(std::span<const Pass> passes, Wave wave, int limit);
 
@@ -43,6 +45,8 @@ class PassRunner {
   void run_together(std::span<const Pass> passes, const Pass* next, const Wave& wave);
   [[nodiscard]] bool applies(const Pass& pass, FunctionId id) const;
   void run(const Pass& pass, FunctionId id);
+  void run(const Pass& pass, FunctionId id, const std::function<bool(FunctionId)>& action);
+  Wave take_changed(const Wave& wave);
 
   Module& module_;
   const PipelineOptions& options_;

@@ -13,7 +13,6 @@ bool expand_small_copies(Module& module, Function& function);
 bool promote_slots(Module& module, Function& function);
 bool extract_constant_tables(Module& module, Function& function);
 bool infer_address_spaces(Module& module, Function& function);
-bool infer_parameter_spaces(Module& module, Function& function);
 bool thread_jumps(Module& module, Function& function);
 bool convert_ifs(Module& module, Function& function);
 bool convert_divergent_ifs(Module& module, Function& function);
@@ -34,9 +33,8 @@ bool merge_accesses(Module& module, Function& function);
 bool share_slots(Module& module, Function& function);
 bool sink_instructions(Module& module, Function& function);
 
-// Whether `extract_constant_tables` and `infer_parameter_spaces` may have work. These change nothing.
+// Whether `extract_constant_tables` has work. It changes nothing.
 bool has_constant_tables(Module& module, Function& function);
-bool has_generic_parameters(Module& module, Function& function);
 
 /// The inliner's cost model, for a function that has been optimised and has that many calls.
 bool is_worth_inlining(const Function& function, uint32_t calls);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "transform/call_graph.h"
+#include "transform/parameter_spaces.h"
 #include "transform/pass_runner.h"
 #include "transform/passes.h"
 
@@ -39,10 +40,8 @@ constexpr auto rounds = std::to_array<Pass>({
 });
 constexpr int round_limit = 8;
 
-// For the functions that are left after inlining, callers first.
-constexpr auto specialisation = std::to_array<Pass>({
-    {.name = "parameter-spaces", .run = infer_parameter_spaces, .level = 1, .alone_if = has_generic_parameters},
-});
+// For the functions that are left after inlining, callers first. It changes their callers too, so it runs alone.
+constexpr auto specialisation = std::to_array<Pass>({{"parameter-spaces", nullptr, 1}});
 
 // Last, for the same functions.
 constexpr auto finishing = std::to_array<Pass>({
@@ -107,8 +106,12 @@ void optimise_and_inline(Module& module, const PipelineOptions& options) {
 void finish(Module& module, const PipelineOptions& options) {
   PassRunner runner(module, options);
   const std::vector<Wave> waves = in_waves(module, callees_first(module));
-  for (const Wave& wave : waves | std::views::reverse)
-    runner.repeat(rounds, runner.run(specialisation, wave), round_limit);
+  ParameterSpaces spaces(module);
+  for (const Wave& wave : waves | std::views::reverse) {
+    const Wave changed = runner.run_alone(specialisation[0], wave, [&](FunctionId id) { return spaces.infer(id); });
+    runner.repeat(rounds, changed, round_limit);
+    for (const FunctionId id : changed) spaces.note_change(id);
+  }
   for (const Wave& wave : waves) runner.run(finishing, wave);
 }
 

@@ -146,8 +146,25 @@ class Promotion {
     clusters_.push_back({.slot = slot, .start = start, .end = end, .stays_in_memory = true});
   }
 
+  /// Every edge into a join would pass every word, and these words are too many for registers anyway.
+  void pin_what_is_too_costly() {
+    constexpr uint64_t few_words = 128;
+    constexpr uint64_t few_edges = 64;
+    constexpr uint64_t argument_limit = 1 << 16;
+    if (clusters_.size() <= few_words || function_.blocks.size() <= few_edges) return;
+    const Predecessors predecessors = predecessors_of(function_);
+    uint64_t edges = 0;
+    for (const BlockId block : function_.blocks.ids()) edges = std::max(edges, predecessors[block].size());
+    for (const SlotId slot : function_.slots.ids()) {
+      const uint32_t size = function_.slots[slot].size;
+      if (edges > few_edges && size / 4 > few_words && size / 4 * edges > argument_limit)
+        clusters_.push_back({.slot = slot, .start = 0, .end = size, .stays_in_memory = true});
+    }
+  }
+
   /// Returns whether there is anything to do.
   bool form_clusters() {
+    pin_what_is_too_costly();
     std::ranges::sort(clusters_, {}, &Cluster::key);
     size_t count = 0;
     for (const Cluster& next : clusters_) {

@@ -1,5 +1,6 @@
 // Places parameters on iterated dominance frontiers and renames along the dominator tree (Cytron et al., 1991).
-// Variables that never carry a value into a block get no parameters; dead-code removal prunes the rest.
+// Variables that never carry a value into a block get no parameters, and neither do blocks outside a variable's scope;
+// dead-code removal prunes the rest.
 #include "transform/ssa.h"
 
 #include "analysis/control_flow.h"
@@ -10,15 +11,19 @@ namespace {
 
 using Name = Id<struct NameTag>;
 
+/// A loop's header is left out of the frontiers inside its inner loops, which would be quadratic. Iteration finds it
+/// through those loops' own headers.
 Groups<BlockId, BlockId> dominance_frontiers(const Function& function, const Predecessors& predecessors,
                                              const Dominators& dominators) {
   Groups<BlockId, BlockId>::Entries entries;
   IdVector<BlockId, BlockId> latest(function.blocks.size());
+  const Loops loops(function);
   for (const BlockId join : function.blocks.ids()) {
     for (const EdgeId edge : predecessors[join]) {
-      for (BlockId block = edge.source; block != dominators.parent(join) && latest[block] != join;
-           block = dominators.parent(block)) {
-        latest[block] = join;
+      for (BlockId block = edge.source; block != dominators.parent(join); block = dominators.parent(block)) {
+        const LoopId inner = loops.around(block);
+        if (edge.source >= join && inner != loops.around(join)) block = loops[inner].header();
+        if (std::exchange(latest[block], join) == join) break;
         entries.emplace_back(block, join);
       }
     }
@@ -50,6 +55,7 @@ class SsaConstruction {
     Type type = Type::none;
     bool crosses_blocks = false;
     BlockId last_writer;
+    BlockId scope;  ///< Its first writer, if that dominates all that read a value from another block.
     Value current;
   };
 
@@ -67,13 +73,20 @@ class SsaConstruction {
         if (instruction.op == Op::read_variable) {
           state.type = instruction.type;
           state.crosses_blocks = true;
+          if (state.scope && !dominators_.dominates(state.scope, block)) state.scope = {};
         } else {
+          if (!state.last_writer && !state.crosses_blocks) state.scope = block;
           state.last_writer = block;
           writers.emplace_back(name, block);
         }
       }
     }
     return {states_.size(), writers};
+  }
+
+  [[nodiscard]] bool is_in_scope(Name name, BlockId join) const {
+    const BlockId scope = states_[name].scope;
+    return !scope || (scope != join && dominators_.dominates(scope, join));
   }
 
   void place_parameters(const Groups<Name, BlockId>& writers) {
@@ -88,7 +101,7 @@ class SsaConstruction {
         const BlockId block = pending.back();
         pending.pop_back();
         for (const BlockId join : frontiers[block]) {
-          if (std::exchange(latest[join], name) == name) continue;
+          if (std::exchange(latest[join], name) == name || !is_in_scope(name, join)) continue;
           function_.add_parameter(join, states_[name].type);
           placed.emplace_back(join, name);
           pending.push_back(join);

@@ -15,6 +15,9 @@
 namespace heddle {
 namespace {
 
+/// A loop is judged by all that it holds, so judging every level of a deep nest would be quadratic.
+constexpr uint32_t depth_limit = 16;
+
 // The most that a loop may cost once it is unrolled.
 constexpr uint64_t ordinary_budget = 320;
 constexpr uint64_t tile_budget = 1200;       ///< When its indices into shared memory become offsets.
@@ -97,7 +100,7 @@ class Planner {
     for (size_t index = loops_.size(); index-- > 0;) {
       const LoopId id(index);
       const Loop& loop = loops_[id];
-      if (!plans.empty() && loop.blocks.contains(plans.back().blocks.first)) continue;
+      if (loop.depth > depth_limit || (!plans.empty() && loop.blocks.contains(plans.back().blocks.first))) continue;
       if (const auto trips = trips_worth_unrolling(id))
         plans.push_back({.blocks = loop.blocks, .copies = *trips, .is_complete = true});
     }

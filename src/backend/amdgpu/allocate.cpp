@@ -65,6 +65,11 @@ class Allocator {
     }
     exits_[label].reserve(live_out_.size());
     for (const Temp temp : live_out_) exits_[label].emplace_back(temp, file_.place_of(temp));
+    const auto park = [&](Temp temp) {
+      if (lives_.parked_until(temp) != 0) file_.release(temp);
+    };
+    std::ranges::for_each(live_out_, park);
+    std::ranges::for_each(block.node(bank_).parameters, park);
   }
 
   void restore_exit(Label label) {

@@ -69,6 +69,9 @@ class Generator {
     pass_launch_values(module_, order_);
     in_parallel(order_, [&](FunctionId id) { shape_control_flow(module_, module_.functions[id]); });
     find_limits();
+    callees_expose_shared_ = std::ranges::any_of(module_.functions, [](const Function& function) {
+      return !function.signature.is_kernel && exposes_shared_address(function);
+    });
 
     result_.functions.resize(module_.functions.size());
     std::vector<FunctionId> alone;
@@ -148,8 +151,9 @@ class Generator {
       self.spill_lanes = std::max(self.spill_lanes, callees_[callee].spill_lanes);
     }
     MachineFunction& machine = result_.functions[id];
-    machine = select_function({module_, chip_, callees_, convention_, result_.flushes_singles, options_.has_lines},
-                              module_.functions[id], self.frame);
+    machine = select_function(
+        {module_, chip_, callees_, convention_, result_.flushes_singles, options_.has_lines, callees_expose_shared_},
+        module_.functions[id], self.frame);
     machine.usage = below;
     check(machine, false, "selection");
     remove_dead_code(machine);
@@ -214,6 +218,7 @@ class Generator {
   IdVector<FunctionId, uint32_t> limits_;  ///< On vector registers.
   Callees callees_;
   CallingConvention convention_;
+  bool callees_expose_shared_ = false;
 };
 
 }  // namespace

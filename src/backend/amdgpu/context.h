@@ -16,7 +16,11 @@ struct Environment {
   CallingConvention convention;
   bool flushes_singles = false;
   bool has_lines = false;
+  bool callees_expose_shared = false;  ///< Some function that is not a kernel `exposes_shared_address`.
 };
+
+/// Whether it makes an integer of one.
+bool exposes_shared_address(const Function& function);
 
 struct Context {
   Context(const Environment& environment, const Function& function);

@@ -27,7 +27,8 @@ std::vector<Temp> CopyLog::place_stores() {
     if (copy.evicts()) eviction_costs[copy.result.temp()] += frequency_at(copy.position);
   }
   const auto is_stored_at_once = [&](Temp temp) {
-    return origins_[temp] == in_memory || frequency_at(lives_.definition(temp)) <= eviction_costs[temp];
+    return origins_[temp] == in_memory || lives_.parked_until(temp) != 0 ||
+           frequency_at(lives_.definition(temp)) <= eviction_costs[temp];
   };
   std::erase_if(copies_, [&](const Copy& copy) { return copy.evicts() && is_stored_at_once(copy.result.temp()); });
   for (const Temp temp : spilled) {

@@ -1,11 +1,78 @@
-// Each temporary is followed back from its uses to its definition, so the cost is the size of the answer.
+// Each temporary is followed back from its uses to its definition, so the cost is the size of the answer. Parking
+// bounds that: a nest of branches would otherwise have a mask for each level live in each block.
 #include "backend/amdgpu/lives.h"
 
+#include <absl/container/btree_set.h>
+
 #include <algorithm>
+#include <bit>
+#include <queue>
 
 #include "support/groups.h"
 
 namespace heddle::amdgpu {
+namespace {
+
+/// Follows up to 64 temporaries at once, each as one bit. They must come in order.
+class Batch {
+ public:
+  explicit Batch(const Lives& lives) : lives_(lives), states_(lives.function.blocks.size()) {}
+
+  [[nodiscard]] bool has_room_for(Temp temp) const { return temps_.size() < 64 || temps_.back() == temp; }
+
+  void add_use(Temp temp, Label user) {
+    if (temps_.empty() || temps_.back() != temp) {
+      touch(lives_.block_at(lives_.definition(temp))).defined |= uint64_t{1} << temps_.size();
+      temps_.push_back(temp);
+    }
+    make_live(user, uint64_t{1} << (temps_.size() - 1));
+  }
+
+  /// Appends its temporaries to the sets of the blocks that they are live into, and becomes empty.
+  void finish(IdVector<Label, std::vector<Temp>>& live_in) {
+    // Latest first, so that they travel together.
+    while (!pending_.empty()) {
+      const Label block = pending_.top();
+      pending_.pop();
+      states_[block].is_pending = false;
+      for (const Label source : lives_.function.blocks[block].node(lives_.bank).predecessors)
+        make_live(source, states_[block].live);
+    }
+    for (const Label block : touched_) {
+      for (uint64_t live = std::exchange(states_[block], {}).live; live != 0; live &= live - 1)
+        live_in[block].push_back(temps_[std::countr_zero(live)]);
+    }
+    touched_.clear();
+    temps_.clear();
+  }
+
+ private:
+  struct State {
+    uint64_t defined = 0;
+    uint64_t live = 0;
+    bool is_pending = false;
+  };
+
+  State& touch(Label block) {
+    if ((states_[block].defined | states_[block].live) == 0) touched_.push_back(block);
+    return states_[block];
+  }
+
+  void make_live(Label block, uint64_t temps) {
+    temps &= ~(states_[block].defined | states_[block].live);
+    if (temps == 0) return;
+    touch(block).live |= temps;
+    if (!std::exchange(states_[block].is_pending, true)) pending_.push(block);
+  }
+
+  const Lives& lives_;
+  IdVector<Label, State> states_;
+  std::vector<Temp> temps_;
+  std::vector<Label> touched_;
+  std::priority_queue<Label> pending_;
+};
+
+}  // namespace
 
 Lives::Lives(const MachineFunction& function, Bank bank)
     : function(function),
@@ -31,20 +98,54 @@ Lives::Lives(const MachineFunction& function, Bank bank)
   }
   starts_.add(position);
 
+  park_longest(far_uses);
+  std::erase_if(far_uses, [&](const auto& use) { return parked_until(use.first) != 0; });
   std::ranges::sort(far_uses);
-  std::vector<Label> pending;
+  Batch batch(*this);
   for (const auto& [temp, user] : far_uses) {
-    for (pending = {user}; !pending.empty();) {
-      const Label block = pending.back();
-      pending.pop_back();
-      std::vector<Temp>& live = live_in_[block];
-      const bool defines_it = start(block) <= definitions_[temp] && definitions_[temp] <= end(block);
-      if (defines_it || (!live.empty() && live.back() == temp)) continue;
-      live.push_back(temp);
-      const std::vector<Label>& predecessors = function.blocks[block].node(bank).predecessors;
-      pending.insert(pending.end(), predecessors.begin(), predecessors.end());
+    if (!batch.has_room_for(temp)) batch.finish(live_in_);
+    batch.add_use(temp, user);
+  }
+  batch.finish(live_in_);
+}
+
+// As in linear scan (Poletto and Sarkar, 1999), a life is taken as one interval. `far_uses` are in the blocks' order.
+void Lives::park_longest(std::span<const std::pair<Temp, Label>> far_uses) {
+  // Parking starts only at over twice the bank's registers, and then leaves room for what is within a block.
+  const size_t too_many = bank == Bank::vector ? 600 : 250;
+  const size_t kept = bank == Bank::vector ? 128 : 48;
+  if (far_uses.size() <= too_many) return;
+
+  IdVector<Temp, uint32_t> ends(function.temps.size());
+  std::vector<Temp> crossing;
+  std::vector<Label> loops;
+  for (const Label label : function.blocks.ids()) {
+    while (!loops.empty() && function.blocks[loops.back()].loop_end <= label) loops.pop_back();
+    if (function.blocks[label].loop_end) loops.push_back(label);
+    for (; !far_uses.empty() && far_uses.front().second == label; far_uses = far_uses.subspan(1)) {
+      const Temp temp = far_uses.front().first;
+      const auto entered =
+          std::ranges::upper_bound(loops, definitions_[temp], {}, [&](Label each) { return start(each); });
+      if (ends[temp] == 0) crossing.push_back(temp);
+      ends[temp] =
+          std::max(ends[temp], entered != loops.end() ? start(function.blocks[*entered].loop_end) - 1 : end(label));
     }
   }
+
+  std::ranges::sort(crossing, {}, [&](Temp temp) { return std::pair(definitions_[temp], temp); });
+  const auto beyond = [&](size_t limit) {
+    std::vector<Temp> longest;
+    absl::btree_set<std::pair<uint32_t, Temp>> open;
+    for (const Temp temp : crossing) {
+      while (!open.empty() && open.begin()->first < definitions_[temp]) open.erase(open.begin());
+      open.emplace(ends[temp], temp);
+      if (open.size() > limit) longest.push_back(open.extract(std::prev(open.end())).value().second);
+    }
+    return longest;
+  };
+  if (crossing.size() <= too_many || beyond(too_many).empty()) return;
+  parked_until_.resize(function.temps.size());
+  for (const Temp temp : beyond(kept)) parked_until_[temp] = ends[temp];
 }
 
 void Lives::live_out(Label block, TempSet& live) const {

@@ -44,6 +44,9 @@ class Lives {
   [[nodiscard]] bool includes(Label block) const {
     return block.index == 0 || !function.blocks[block].node(bank).predecessors.empty();
   }
+  /// Where very many temporaries cross blocks, the longest-lived do so in memory and count as live in none. Such a
+  /// one is stored where it is defined. This is the last position at which it is needed, or 0 for any other.
+  [[nodiscard]] uint32_t parked_until(Temp temp) const { return parked_until_.empty() ? 0 : parked_until_[temp]; }
   /// In order, and without the block's parameters.
   [[nodiscard]] const std::vector<Temp>& live_in(Label block) const { return live_in_[block]; }
   /// Makes `live` those that are needed after a block, its arguments included.
@@ -81,10 +84,13 @@ class Lives {
   const Bank bank;
 
  private:
+  void park_longest(std::span<const std::pair<Temp, Label>> far_uses);
+
   IdVector<Label, uint32_t> starts_;
   IdVector<Label, std::vector<Temp>> live_in_;
   IdVector<Temp, uint32_t> definitions_;
   IdVector<Temp, uint32_t> last_uses_;
+  IdVector<Temp, uint32_t> parked_until_;  ///< Empty if none is parked.
 };
 
 }  // namespace heddle::amdgpu

@@ -40,12 +40,18 @@ void RegisterFile::measure_pressure(const Callees& callees) {
     }
     pressures_[label] = pressure;
   }
+  const auto& blocks = lives_.function.blocks;
+  for (size_t index = blocks.size(); index-- > 0;) {
+    const Label header(index);
+    for (Label inner = header.plus(1); blocks[header].loop_end && inner < blocks[header].loop_end;
+         inner = blocks[inner].loop_end ? blocks[inner].loop_end : inner.plus(1)) {
+      pressures_[header] = std::max(pressures_[header], pressures_[inner]);
+    }
+  }
 }
 
 int64_t RegisterFile::excess_in_loop(Label header) const {
-  const auto first = pressures_.begin();
-  return int64_t{*std::max_element(first + header.index, first + lives_.function.blocks[header].loop_end.index)} -
-         (range_.limit - range_.first);
+  return int64_t{pressures_[header]} - (range_.limit - range_.first);
 }
 
 const NextUses& RegisterFile::next_uses() { return next_uses_ ? *next_uses_ : next_uses_.emplace(lives_); }

@@ -71,8 +71,8 @@ class RegisterFile {
   RegisterSet free_;
   std::array<Temp, RegisterSet::capacity> holders_;
   IdVector<Temp, uint16_t> places_;
-  IdVector<Temp, uint16_t> floors_;  ///< The most registers that a call changes while it is live.
-  IdVector<Label, uint32_t> pressures_;
+  IdVector<Temp, uint16_t> floors_;      ///< The most registers that a call changes while it is live.
+  IdVector<Label, uint32_t> pressures_;  ///< For a header, the highest in its loop.
   Preferences preferences_;
   std::optional<NextUses> next_uses_;
   std::vector<std::pair<Temp, Place>> lifted_;  ///< With where each was before this position.

@@ -94,16 +94,8 @@ class KernelEntry {
 
   /// Whether a shared address may be compared with the null pointer, so that no object can be put at 0.
   [[nodiscard]] bool may_meet_null() const {
-    const auto exposes = [](const Function& function) {
-      return any_instruction(function, [&](Value value) {
-        return function.op(value) == Op::to_integer &&
-               function.type(function.operand(value, 0)) == Type::shared_address;
-      });
-    };
-    return exposes(function_) ||
-           (!calls_in(function_).empty() && std::ranges::any_of(out_.module.functions, [&](const Function& other) {
-             return !other.signature.is_kernel && exposes(other);
-           }));
+    return exposes_shared_address(function_) ||
+           (out_.context.environment.callees_expose_shared && !calls_in(function_).empty());
   }
 
   /// The most aligned variables come first, and the launch's dynamic memory last.
@@ -112,7 +104,6 @@ class KernelEntry {
     std::ranges::sort(variables_, {}, [&](VariableId id) {
       return std::tuple(variables[id].linkage == Linkage::imported, ~variables[id].alignment, id);
     });
-    out_.launch_addresses.resize(variables.size());
     uint64_t size = may_meet_null() ? 1 : 0;
     for (const VariableId id : variables_) {
       if (variables[id].space != Space::shared) continue;
@@ -206,6 +197,12 @@ class KernelEntry {
 };
 
 }  // namespace
+
+bool exposes_shared_address(const Function& function) {
+  return any_instruction(function, [&](Value value) {
+    return function.op(value) == Op::to_integer && function.type(function.operand(value, 0)) == Type::shared_address;
+  });
+}
 
 void select_kernel_entry(Selector& selector) { KernelEntry(selector).select(); }
 

@@ -75,7 +75,7 @@ class Selector : public Emitter {
 
   // Set on entry.
   IdVector<SlotId, uint32_t> slot_offsets;
-  IdVector<VariableId, Halves> launch_addresses;  ///< Of the variables that `is_placed_by_launch`.
+  absl::flat_hash_map<VariableId, Halves> launch_addresses;  ///< Of the variables that `is_placed_by_launch`.
   Operand kernel_arguments;
   Operand thread_indices;
   std::array<Operand, 3> group_indices;

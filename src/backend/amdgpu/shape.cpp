@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "analysis/control_flow.h"
+#include "backend/amdgpu/funnel_exits.h"
 #include "ir/builder.h"
 #include "support/error.h"
 #include "transform/normalise.h"
@@ -11,7 +12,8 @@
 namespace heddle::amdgpu {
 namespace {
 
-FunctionId trap_of(const Module& module) { return module.find_function(trap_function); }
+/// It was added last.
+FunctionId trap_of(const Module& module) { return FunctionId(module.functions.size() - 1); }
 
 bool is_never_reached(const Block& block) { return block.body.empty() && block.terminator.kind == Exit::unreachable; }
 
@@ -143,6 +145,7 @@ void shape_control_flow(Module& module, Function& function) {
   normalise_control_flow(function);
   unify_exits(module, function);
   if (function.blocks.size() == 1) return;
+  funnel_exits(function);
   give_loops_single_edges(function);
   split_branch_edges(function);
   normalise_control_flow(function);

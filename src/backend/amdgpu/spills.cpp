@@ -42,7 +42,8 @@ uint32_t assign_slots(const Lives& lives, std::span<const Temp> spilled, IdVecto
   const MachineFunction& function = lives.function;
   IdVector<Temp, std::pair<uint32_t, uint32_t>> spans(function.temps.size());
   for (const Temp temp : spilled)
-    spans[temp] = {lives.definition(temp), std::max(lives.definition(temp), lives.last_use(temp))};
+    spans[temp] = {lives.definition(temp),
+                   std::max({lives.definition(temp), lives.last_use(temp), lives.parked_until(temp)})};
   for (const Label label : function.blocks.ids()) {
     const Node& node = function.blocks[label].node(lives.bank);
     if (node.predecessors.empty()) continue;

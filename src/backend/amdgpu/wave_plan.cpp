@@ -6,18 +6,43 @@
 #include "backend/amdgpu/wave_plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/error.h"
 
 namespace heddle::amdgpu {
 namespace {
 
-using BlockSet = std::vector<BlockId>;
+using BlockSet = Id<struct BlockSetTag>;  // Invalid when empty.
 
-void add(BlockSet& set, BlockId block) {
-  const auto place = std::ranges::lower_bound(set, block);
-  if (place == set.end() || *place != block) set.insert(place, block);
-}
+/// Sets as ordered lists that share their tails. In a nest they differ only in their first few blocks.
+class BlockSets {
+ public:
+  [[nodiscard]] BlockId first(BlockSet set) const { return nodes_[set].first; }
+  [[nodiscard]] BlockSet rest(BlockSet set) const { return nodes_[set].rest; }
+  BlockSet with(BlockSet set, BlockId block) { return joined(set, nodes_.add({.first = block})); }
+
+  BlockSet joined(BlockSet a, BlockSet b) {
+    heads_.clear();
+    while (a && b && a != b) {
+      heads_.push_back(std::min(first(a), first(b)));
+      if (first(a) == heads_.back()) a = rest(a);
+      if (first(b) == heads_.back()) b = rest(b);
+    }
+    BlockSet set = a ? a : b;
+    for (const BlockId block : heads_ | std::views::reverse) set = nodes_.add({block, set});
+    return set;
+  }
+
+ private:
+  struct Node {
+    BlockId first;
+    BlockSet rest;
+  };
+
+  IdVector<BlockSet, Node> nodes_;
+  std::vector<BlockId> heads_;
+};
 
 Groups<LoopId, BlockId> divergent_exits(const Function& function, const Divergence& divergence) {
   const Loops& loops = divergence.loops();
@@ -54,29 +79,27 @@ class Planner {
 
   WavePlan run() {
     for (const BlockId block : function_.blocks.ids()) {
-      BlockSet waiting = std::move(waiting_[block]);
+      BlockSet waiting = waiting_[block];
       if (is_gated_[block] != 0) plan_gate(block, waiting);
       if (loops_.is_header(block)) {
-        for (const BlockId exit : plan_.exits[loops_.around(block)]) defer(waiting, exit);
+        for (const BlockId exit : plan_.exits[loops_.around(block)] | std::views::reverse) defer(waiting, exit);
       }
-      plan_edges(block, std::move(waiting));
+      plan_edges(block, waiting);
     }
     return std::move(plan_);
   }
 
  private:
   void defer(BlockSet& waiting, BlockId block) {
-    add(waiting, block);
+    waiting = sets_.with(waiting, block);
     is_gated_[block] = 1;
   }
 
   /// The earliest of the blocks, which takes over the others.
-  BlockId go_to_first(const BlockSet& blocks) {
-    BlockSet& theirs = waiting_[blocks.front()];
-    BlockSet merged;
-    std::set_union(theirs.begin(), theirs.end(), blocks.begin() + 1, blocks.end(), std::back_inserter(merged));
-    theirs = std::move(merged);
-    return blocks.front();
+  BlockId go_to_first(BlockSet blocks) {
+    const BlockId first = sets_.first(blocks);
+    waiting_[first] = sets_.joined(waiting_[first], sets_.rest(blocks));
+    return first;
   }
 
   /// The block, in the same loop, all of whose lanes come to this one. Invalid if there is none.
@@ -98,7 +121,7 @@ class Planner {
     return predecessors_[target].size() > 1 && !loops_.is_header(target);
   }
 
-  void plan_gate(BlockId block, const BlockSet& waiting) {
+  void plan_gate(BlockId block, BlockSet waiting) {
     BlockPlan& plan = plan_.blocks[block];
     const BlockId first = predecessors_[block].front().source;
     plan.source = equivalent_above(block);
@@ -112,7 +135,7 @@ class Planner {
       plan.gate = Gate::gather;
     }
     if (plan.source) plan_.blocks[plan.source].is_source = true;
-    if (plan.gate == Gate::restore || waiting.empty()) return;
+    if (plan.gate == Gate::restore || !waiting) return;
     if (only_passes_arguments(block)) {
       is_gated_[function_.blocks[block].terminator.edge_storage[0].target] = 1;
     } else {
@@ -128,16 +151,14 @@ class Planner {
       next[0] = go_to_first(waiting);
       return;
     }
-    if (edges.empty() && !waiting.empty()) throw InternalError("a wave returns while some of its lanes are waiting");
+    if (edges.empty() && waiting) throw InternalError("a wave returns while some of its lanes are waiting");
     for (size_t position = 0; position < edges.size(); ++position) {
       const BlockId target = edges[position].target;
       if (target <= block) {
         next[position] = target;
         continue;
       }
-      BlockSet blocks = waiting;
-      add(blocks, target);
-      next[position] = go_to_first(blocks);
+      next[position] = go_to_first(sets_.with(waiting, target));
       if (next[position] != target) is_gated_[target] = 1;
     }
   }
@@ -146,6 +167,7 @@ class Planner {
   const Divergence& divergence_;
   const Loops& loops_;
   Predecessors predecessors_;
+  BlockSets sets_;
   IdVector<BlockId, BlockSet> waiting_;
   IdVector<BlockId, uint8_t> is_gated_;
   IdVector<LoopId, BlockId> after_loop_;  ///< Where all lanes that enter a loop meet again.

@@ -209,8 +209,10 @@ class PreludeWriter : public clang::PCHGenerator {
         compiler_(&compiler) {}
 
   void HandleTranslationUnit(clang::ASTContext& context) override {
-    // Each compilation would load all these functions, to look for errors that the toolkit's headers do not have.
-    compiler_->getSema().DeclsToCheckForDeferredDiags.clear();
+    // Every compilation would load all these declarations, only to find nothing to say about a system header.
+    clang::Sema& sema = compiler_->getSema();
+    sema.DeclsToCheckForDeferredDiags.clear();
+    sema.UnusedFileScopedDecls.erase(sema.UnusedFileScopedDecls.begin(nullptr, true), sema.UnusedFileScopedDecls.end());
     PCHGenerator::HandleTranslationUnit(context);
   }
 
