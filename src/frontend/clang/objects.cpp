@@ -30,10 +30,21 @@ struct KeepDiagnostics : llvm::DiagnosticHandler {
   }
 };
 
-std::unique_ptr<llvm::Module> parse(std::string_view object, llvm::LLVMContext& context) {
-  auto module = llvm::parseBitcodeFile({object, "object"}, context);
-  if (!module) throw InputError("error: invalid object: " + llvm::toString(module.takeError()));
+void require_valid(llvm::Error error) {
+  if (error) throw InputError("error: invalid object: " + llvm::toString(std::move(error)));
+}
+
+/// Leaves the functions' bodies unread: an object that was compiled for linking has many that no kernel reaches.
+std::unique_ptr<llvm::Module> open_object(std::string_view object, llvm::LLVMContext& context) {
+  auto module = llvm::getLazyBitcodeModule({object, "object"}, context);
+  require_valid(module.takeError());
   return std::move(*module);
+}
+
+std::unique_ptr<llvm::Module> parse(std::string_view object, llvm::LLVMContext& context) {
+  std::unique_ptr<llvm::Module> module = open_object(object, context);
+  require_valid(module->materializeAll());
+  return module;
 }
 
 uint32_t number_in(const llvm::MDNode& node, unsigned position) {
@@ -105,6 +116,7 @@ std::string write_object(const llvm::Module& module) {
 }
 
 std::string link_objects(std::span<const std::string> objects) {
+  if (objects.size() == 1) return objects.front();
   llvm::LLVMContext context;
   auto handler = std::make_unique<KeepDiagnostics>();
   const std::string& problems = handler->text;
@@ -120,12 +132,12 @@ std::string link_objects(std::span<const std::string> objects) {
 
 OpenclProgram read_object(std::string_view object, bool has_global_offsets) {
   llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> source = parse(object, context);
+  const std::unique_ptr<llvm::Module> source = open_object(object, context);
   OpenclProgram program;
-  for (const llvm::Function& function : *source) {
-    if (!function.isDeclaration() && function.hasMetadata("kernel_arg_name") && function.hasKernelCallingConv()) {
-      program.kernels.push_back(describe(function));
-    }
+  for (llvm::Function& function : *source) {
+    if (function.isDeclaration() || !function.hasKernelCallingConv()) continue;
+    require_valid(function.materialize());
+    if (function.hasMetadata("kernel_arg_name")) program.kernels.push_back(describe(function));
   }
   const std::string path = source->getSourceFileName();
   // With no kernel to start from, the importer would take every function.
