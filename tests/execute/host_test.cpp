@@ -53,6 +53,16 @@ TEST(Vectors, AccessesOfEveryShapeAndSizeArrive) {
   check("ulong", uint64_t{});
 }
 
+TEST(Vectors, QuadsAreTakenApartAndPutTogether) {
+  const auto words = generate<uint32_t>(4 * 150, [](size_t index) { return index * index; });
+  const auto turned =
+      generate<uint32_t>(words.size(), [&](size_t index) { return words[index / 4 * 4 + (index + 1) % 4]; });
+  check_on_each_set(on_sm_90(R"(kernel void k(global uint4 *restrict out, global const uint4 *restrict in) {
+    out[get_global_id(0)] = in[get_global_id(0)].yzwx;
+  })"),
+                    {.grid = {2}, .block = {75}}, {out(turned), in(words)});
+}
+
 TEST(Vectors, AnAccessThatHasBeenRightStillFaults) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"4 * (t + i)", "out-of-bounds load of 4 bytes at offset 140 of"},
@@ -227,7 +237,8 @@ TEST(Threads, AnInvariantLoadOfAnotherBlocksStoreIsFound) {
     again:
       add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 2000; @%p0 bra again;
       setp.eq.u32 %p0, %r2, 40; @%p0 ld.global.nc.u32 %r1, [%rd0+20];
-      setp.ne.u32 %p0, %r2, 90; @%p0 exit;)");
+      setp.ne.u32 %p0, %r2, 90; @%p0 exit;
+      membar.gl;)");
   const auto fault_on = [&](unsigned threads) {
     return run_on(threads, kernels.module(route::unoptimised), 32, {.grid = {block_count}, .block = {32}}).text;
   };

@@ -170,12 +170,35 @@ HWY_INLINE void load_lanes(const Located& access, unsigned skipped, uint8_t* fil
   }
 }
 
+/// Loads or stores four words for each lane of a whole warp, where neighbouring lanes have neighbouring places.
+template <bool Stores>
+HWY_INLINE bool move_quads(const Located& access, const Site& site, uint8_t* file, const Warp& warp) {
+  if (site.value_count != 4 || warp.active != all_lanes || !access.has_stride(16)) return false;
+  const Tag<uint32_t> tag;
+  const Register* const values = &warp.code.value_lists[site.first_value];
+  uint8_t* const start = access.start(warp);
+  for (unsigned lane = 0; lane < warp_size; lane += vector_lanes<uint32_t>) {
+    auto* const words = reinterpret_cast<uint32_t*>(start + access.survey.offsets[lane]);
+    const auto part = [&](unsigned position) { return at<uint32_t>(file, values[position]) + lane; };
+    if constexpr (Stores) {
+      StoreInterleaved4(Load(tag, part(0)), Load(tag, part(1)), Load(tag, part(2)), Load(tag, part(3)), tag, words);
+    } else {
+      std::array<Words, 4> loaded;
+      LoadInterleaved4(tag, words, loaded[0], loaded[1], loaded[2], loaded[3]);
+      for (unsigned position = 0; position < 4; ++position) Store(loaded[position], tag, part(position));
+    }
+  }
+  return true;
+}
+
 template <typename Stored, bool IsUniform>
 const Step* load(HEDDLE_STEP_PARAMETERS) {
   const Located access(step, file, warp);
   if (!access.is_found) [[unlikely]]
     HEDDLE_LEAVE_TO(miss);
   const Site& site = warp.code.sites[step->operands[2]];
+  if (sizeof(Stored) == 4 && !IsUniform && move_quads<false>(access, site, file, warp))
+    HEDDLE_GO(step + 1, HEDDLE_PREVIOUS);
 #pragma nounroll
   for (unsigned position = 0; position < site.value_count; ++position) {
     const Register place = warp.code.value_lists[site.first_value + position];
@@ -216,6 +239,7 @@ const Step* store(HEDDLE_STEP_PARAMETERS) {
   if (!access.is_found) [[unlikely]]
     HEDDLE_LEAVE_TO(miss);
   const Site& site = warp.code.sites[step->operands[2]];
+  if (sizeof(Stored) == 4 && move_quads<true>(access, site, file, warp)) HEDDLE_GO(step + 1, HEDDLE_PREVIOUS);
 #pragma nounroll
   for (unsigned position = 0; position < site.value_count; ++position) {
     const Register place = warp.code.value_lists[site.first_value + position];

@@ -102,7 +102,7 @@ template <Sink TheSink, typename Element>
 HWY_INLINE void write_row(uint8_t* file, Register place, const Row<Element>& row, const Warp& warp) {
   if constexpr (TheSink != Sink::none) {
     const Tag<Element> tag;
-    Element* const target = at<Element>(file, place);
+    auto* const target = at<Element>(file, place);
     const LaneMask active = warp.active;
     if (TheSink == Sink::all_lanes || active == warp.live) {
       HEDDLE_EACH_PART(Element) Store(row[part], tag, target + part * vector_lanes<Element>);
