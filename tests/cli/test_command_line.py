@@ -191,6 +191,13 @@ class CompileTest(HeddleTest):
         self.assertLess(len(code), len(lines))
         self.assertEqual(code, self.compile("k.cl").splitlines())
 
+    def test_lines_do_not_change_amd_code(self) -> None:
+        command = ("compile", "k.cl", "--target", "gfx1100", "--emit", "asm")
+        lines = self.heddle(*command, "-g").stdout.splitlines()
+        code = [line for line in lines if not line.lstrip().startswith((".loc ", ".file "))]
+        self.assertLess(len(code), len(lines))
+        self.assertEqual(code, self.heddle(*command).stdout.splitlines())
+
     def test_pass_switches_write_to_standard_error(self) -> None:
         result = self.heddle("compile", "k.cl", *TARGET, "--verify", "--time-passes", "--dump-after", "all")
         self.assertEqual(result.stdout, self.compile("k.cl"))

@@ -202,8 +202,10 @@ class PageTest(unittest.TestCase):
         colours = self.browser.evaluate("[...document.querySelectorAll('.node[id]')].map((node) => node.classList[1])")
         self.assertEqual(colours, [f"divergence-{block['divergent_depth']}" for block in kernel["blocks"]])
         ir = self.heddle("compile", "k.cl", *NVIDIA, "--kernel", "walk", "--emit", "ir")
-        edges = len(re.findall(r"^  jump ", ir, re.M)) + 2 * len(re.findall(r"^  branch ", ir, re.M))
-        self.assertEqual([len(self.browser.texts(each)) for each in (".edge", ".edge.back")], [edges, 2])
+        ends = re.findall(r"^  (?:jump|branch|ret)\b(.*)", ir, re.M)
+        edges = [(block, int(target)) for block, end in enumerate(ends) for target in re.findall(r" b(\d+)", end)]
+        self.assertEqual(len(self.browser.texts(".edge")), len(edges))
+        self.assertEqual(len(self.browser.texts(".edge.back")), sum(target <= block for block, target in edges))
         self.browser.click(".node.divergence-2")
         self.assertIn(self.cursor("source"), (7, 8))
 
@@ -265,19 +267,29 @@ class PageTest(unittest.TestCase):
         is_shown = "['no-code', 'panes', 'occupancy'].map((id) => document.getElementById(id).checkVisibility())"
         self.assertEqual(self.browser.evaluate(is_shown), [True, False, True])
 
+    @unittest.skipUnless(shutil.which("nvcc"), "nvcc is not installed")
+    def test_finished_code_shows_the_ptx_that_it_embeds(self) -> None:
+        subprocess.run(["nvcc", "-arch=sm_90", "-lineinfo", "-fatbin", "p.ptx"], cwd=self.folder, check=True)
+        self.report("p.fatbin", "--kernel", "located")
+        self.browser.click("#source .row", "scramble(out[id])")
+        self.assertEqual(self.linked("output").split()[::3], ["mov.u32", "popc.b32"])
+
     def test_a_long_kernel_makes_few_elements(self) -> None:
         steps = [f"  if (out[{step}] > x) out[x] = {step};" for step in range(100)]
         steps += [f"  x = (x ^ {step}u) * x + (x >> 3);" for step in range(5000)]
         source = ["kernel void k(global uint *out) {", "  uint x = get_global_id(0);", *steps, "  *out = clz(x);", "}"]
-        self.report("-", "-x", "opencl", *AMD, given="\n".join(source))
+        (kernel,) = self.report("-", "-x", "opencl", *AMD, given="\n".join(source))
         self.browser.click("#source input")
         self.browser.press(*"clz", "Enter")
         self.assertGreater(self.cursor("ir"), 20000)
         self.assertIn("v_clz_", self.linked("output"))
         self.assertLess(self.browser.evaluate("document.querySelectorAll('*').length"), 4000)
-        self.assertEqual(self.browser.texts("#graph .detail"), ["b180 to b200 of 201"])
+        last = len(kernel["blocks"]) - 1
+        self.assertEqual(self.browser.texts(".node[aria-selected=true] .name"), [f"b{last}"])
         self.browser.click("#graph button", "Earlier")
-        self.assertIn("out[60]", self.linked("source"))
+        first = last // 60 * 60 - 60
+        self.assertEqual(self.browser.texts(".node .name"), [f"b{block}" for block in range(first, first + 60)])
+        self.assertIn("if (out[", self.linked("source"))
 
     def test_text_is_legible_and_fits_a_narrow_window(self) -> None:
         self.report("k.cl", *NVIDIA)

@@ -96,6 +96,9 @@ function findFiles(lines, files) {
   return indices;
 }
 
+/** The PTX in a fatbin has no indentation to go by. A label may come first, but not alone. */
+const INSTRUCTION = /^[\s{]*(?:[\w$]+:\s+)?(?![\w$]+:(?!:))[@a-z]/;
+
 /** The text of one input's output, from which each of its kernels takes its part. */
 class Output {
   constructor(code) {
@@ -128,11 +131,11 @@ class Output {
       if (/^\s*\.loc\s/.test(text)) {
         for (const directive of text.split(/(?=\.loc\s)/)) located = readPlace(directive);
       } else if (text.trim() !== "") {
-        const isInstruction = !unfinished && /^\s+[@a-z]/.test(text);
+        const isInstruction = !unfinished && INSTRUCTION.test(text);
         // PTX that has no line information is its own source.
         const own = located ? (isInstruction ? located : 0) : this.isAsIs ? places.of(0, index + 1) : 0;
         const row = { text, number: index + 1, place: unfinished?.place ?? own, isInstruction };
-        if (isInstruction && /^\s+(@\S+\s+)?call\b/.test(text)) unfinished = row;
+        if (isInstruction && /^\s*(@\S+\s+)?call\b/.test(text)) unfinished = row;
         if (text.includes(";")) unfinished = null;
         yield row;
       }
@@ -177,8 +180,8 @@ const SYNTAX = {
   ir: syntaxOf({ label: /\bb\d+\b/, comment: /: ?\w+/, keyword: /(?<== |^ *)[a-z_]+\b/, literal: /-?\b\d\w*/ }),
   output: syntaxOf({
     comment: /\/\/.*|; .*/,
-    label: /\$L?_*[bB]+[\d_]+|\.LBB\w+|^\S+:/,
-    keyword: /(?<=^\s+(?:@\S+\s+)?|:: )[a-z][\w.:]*/,
+    label: /\$L?_*[bB]+[\d_]+|\.LBB\w+|^\S+:$/,
+    keyword: /(?<=^\s*(?:@\S+\s+)?|:: )[a-z][\w.:]*/,
     literal: /-?\b\d\w*/,
   }),
 };
