@@ -17,6 +17,7 @@ bool thread_jumps(Module& module, Function& function);
 bool convert_ifs(Module& module, Function& function);
 bool convert_divergent_ifs(Module& module, Function& function);
 bool unroll_loops(Module& module, Function& function);
+bool divide_by_powers(Module& module, Function& function);
 bool unroll_counted_loops(Module& module, Function& function);
 bool unroll_loops_by_factor(Module& module, Function& function);
 bool rotate_loops(Module& module, Function& function);

@@ -52,6 +52,7 @@ constexpr auto finishing = std::to_array<Pass>({
     // Before the accesses are split, which needs to know all their alignment.
     {"align-slots", align_slots, 1},
     {"invariant-loads", mark_invariant_loads, 1},
+    {"power-divisors", divide_by_powers, 1},
     {"rotate-loops", rotate_loops, 2},
     tidy,
     // Memory is optimised in the pieces that the hardware will access.

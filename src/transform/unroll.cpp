@@ -3,6 +3,7 @@
 // Complete unrolling peels as many iterations as are predicted and leaves the loop behind them, where simplification
 // finds it unreachable. So a wrong prediction costs size but never correctness.
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/cost.h"
 #include "analysis/provenance.h"
@@ -19,7 +20,7 @@ namespace {
 constexpr uint32_t depth_limit = 16;
 
 // The most that a loop may cost once it is unrolled.
-constexpr uint64_t ordinary_budget = 320;
+constexpr uint64_t ordinary_budget = 480;
 constexpr uint64_t tile_budget = 1200;       ///< When its indices into shared memory become offsets.
 constexpr uint64_t promotion_budget = 4000;  ///< When that may take a slot out of local memory.
 constexpr uint64_t requested_budget = 1 << 20;
@@ -90,6 +91,7 @@ class Planner {
         loops_(loops),
         counter_(function, loops),
         provenance_(module, function),
+        predecessors_(predecessors_of(function)),
         homes_(defining_blocks(function)),
         follows_counter_(function.value_count()),
         is_foreseen_(function.value_count()) {}
@@ -151,9 +153,30 @@ class Planner {
       for (const Value value : function_.blocks[block].body) add_to_forecast(forecast, id, value);
     }
     if (forecast.indexes_slot) return promotion_budget / cost;
-    if (!loops_[id].is_innermost) return 0;
+    const uint64_t budget = forecast.indexes_tile ? tile_budget : ordinary_budget;
     // What folds away still takes time to compile.
-    return (forecast.indexes_tile ? tile_budget : ordinary_budget) / std::max(forecast.cost, cost / 4);
+    if (loops_[id].is_innermost) return budget / std::max(forecast.cost, cost / 4);
+    // The inner loops of a triangle run half as often as the outer one.
+    return is_triangular(id) ? static_cast<uint64_t>(std::sqrt(2 * budget / std::max(forecast.cost, cost / 2))) : 0;
+  }
+
+  /// Whether the loops in a loop lack only its counter for their trip counts to be known. Needs its forecast.
+  [[nodiscard]] bool is_triangular(LoopId id) const {
+    const IdRange<BlockId> blocks = loops_[id].blocks;
+    for (LoopId inner = id.plus(1); inner.index < loops_.size() && blocks.contains(loops_[inner].header());
+         inner = inner.plus(1)) {
+      const Loop& loop = loops_[inner];
+      const Terminator& test = function_.blocks[loop.header()].terminator;
+      if (!tests_first(loop) || follows_counter_[test.condition] != id) return false;
+      const auto follows_outer = [&](Value value) {
+        return follows_counter_[value] == id && !loop.blocks.contains(homes_[value]);
+      };
+      const Edge& entry = edge_at(function_, predecessors_[loop.header()].front());
+      if (std::ranges::none_of(function_.operands(test.condition), follows_outer) &&
+          std::ranges::none_of(entry.arguments, follows_outer))
+        return false;
+    }
+    return true;
   }
 
   void add_to_forecast(Forecast& forecast, LoopId id, Value value) {
@@ -187,6 +210,7 @@ class Planner {
   const Loops& loops_;
   TripCounter counter_;
   Provenance provenance_;
+  Predecessors predecessors_;
   IdVector<Value, BlockId> homes_;
   IdVector<Value, LoopId> follows_counter_;
   IdVector<Value, LoopId> is_foreseen_;  ///< Computed from counters and invariants alone.

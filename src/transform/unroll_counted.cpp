@@ -81,6 +81,8 @@ void choose_factor(Plan& plan, uint32_t request, const Work& work, uint64_t trip
     plan.factor = request <= largest_requested_factor ? request : 1;
   } else {
     plan.factor = work.best_factor();
+    // That is little more code than two copies and a remainder.
+    if (plan.factor == 2 && divides(4)) plan.factor = 4;
     while (plan.factor > 1 && 2 * plan.factor > most_trips) plan.factor /= 2;
     // One that leaves no remainder may be a little smaller or larger.
     for (const uint32_t other : {plan.factor, plan.factor + 1, plan.factor - 1, plan.factor - 2, plan.factor / 2}) {

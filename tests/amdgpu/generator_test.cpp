@@ -119,9 +119,21 @@ TEST(AmdControl, ClampsAndScalarShiftsFuse) {
   Kernels kernels =
       check("uint f(uint x, uint n) { return clamp(x, n, n * 8 + n * n) + min(min(x, n), ~x); }",
             [](uint32_t x, uint32_t n) { return std::clamp(x, n, n * 8 + n * n) + std::min({x, n, ~x}); });
+  Kernels mixed = CHECK_BODY(return (x ^ x >> 3) + x;);
+  EXPECT_EQ(count(code_of(mixed), Opcode::v_xad_u32), 1);
   const auto code = code_of(kernels);
   for (const Opcode opcode : {Opcode::v_maxmin_u32, Opcode::v_min3_u32, Opcode::s_lshl3_add_u32})
     EXPECT_EQ(count(code, opcode), 1) << amdgpu::info(opcode).name;
+}
+
+TEST(AmdControl, BothHalvesOfAProductAreOneInstruction) {
+  Kernels kernels =
+      check("uint f(uint x, uint n) { return x * ~n ^ mul_hi((int)x, (int)~n); }", [](uint32_t x, uint32_t n) {
+        const int64_t product = int64_t{static_cast<int32_t>(x)} * static_cast<int32_t>(~n);
+        return static_cast<uint32_t>(product ^ product >> 32);
+      });
+  const auto code = code_of(kernels);
+  EXPECT_EQ(count(code, Opcode::v_mul_lo_u32) + count(code, Opcode::v_mul_hi_i32), 0);
 }
 
 // NOLINTEND(readability-function-cognitive-complexity)

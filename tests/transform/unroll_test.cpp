@@ -97,6 +97,25 @@ TEST(Unroll, ALoopOverATileBecomesOffsets) {
   EXPECT_EQ(count_loops(kernels), 0);
 }
 
+TEST(Unroll, ASmallTriangleGoesEntirely) {
+  EXPECT_LOOPS(
+      0, for (uint k = 2; k <= 32; k *= 2) {
+        for (uint j = k / 2; j > 0; j /= 2) x = x * x + (t ^ j);
+      } return x;);
+}
+
+TEST(PowerDivisors, StridesThatDoubleOrHalveNeedNoDivision) {
+  const auto divisions = [](Kernels kernels) {
+    return count_ops(kernels, Op::div_u) + count_ops(kernels, Op::rem_u) + count_ops(kernels, Op::div_s) +
+           count_ops(kernels, Op::rem_s);
+  };
+  EXPECT_EQ(divisions(CHECK_BODY(for (uint s = 1; s < t; s *= 2) x = x / s + x % (2 * s) * 3; return x;)), 0);
+  EXPECT_EQ(divisions(CHECK_BODY(for (uint s = 1U << t % 32; s != 0; s /= 2) x += x / s; return x;)), 0);
+  EXPECT_EQ(divisions(CHECK_BODY(const int y = x / 2; const int s = 1U << t % 32; return y / s + y % s * 5;)), 0);
+  EXPECT_GT(divisions(CHECK_BODY(const int y = x; const int s = 1 << t % 30; return y / s;)), 0);
+  EXPECT_GT(divisions(CHECK_BODY(uint r = 1; for (uint s = 1; s < t; s = r, r = 2 * r + 1) x += x / s; return x;)), 0);
+}
+
 TEST(RotateLoops, ALoopThatStartsWithAnotherTestsAtItsBottom) {
   Kernels kernels = CHECK_BODY(for (uint i = 1; i < t; i += i) {
     for (uint j = 1; j < t / 2; j += j) x = x * x + j;

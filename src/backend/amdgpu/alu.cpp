@@ -147,8 +147,16 @@ bool compare_into_scc(Emitter& emitter, Op op, Halves a, Halves b, bool is_wide)
     emitter.emit(opcodes_of(op).scalar, {}, {a.low, b.low});
     return true;
   }
-  if (op != Op::eq && op != Op::ne) return false;
-  emitter.emit(op == Op::eq ? s_cmp_eq_u64 : s_cmp_lg_u64, {}, {emitter.pair(a), emitter.pair(b)});
+  if (op == Op::eq || op == Op::ne) {
+    emitter.emit(op == Op::eq ? s_cmp_eq_u64 : s_cmp_lg_u64, {}, {emitter.pair(a), emitter.pair(b)});
+    return true;
+  }
+  // The borrow of a subtraction, with the sign bits flipped for signed numbers.
+  const Operand flip = Operand::constant(op == Op::lt_s || op == Op::le_s ? 0x80000000 : 0);
+  const Operand left = narrow_op(emitter, Op::bit_xor, a.high, flip);
+  const Operand right = narrow_op(emitter, Op::bit_xor, b.high, flip);
+  emitter.emit(op == Op::lt_u || op == Op::lt_s ? s_cmp_lt_u32 : s_cmp_le_u32, {}, {a.low, b.low});
+  emitter.scalar_op(s_subb_u32, {left, right});
   return true;
 }
 

@@ -35,7 +35,7 @@ std::optional<std::array<Value, 2>> absorbed(Selector& selector, Value value, Op
 
 /// The mask of a comparison of the IR.
 Operand compare(Emitter& emitter, Op op, Halves a, Halves b, bool is_wide);
-/// Sets SCC to a comparison, unless the scalar unit cannot do it.
+/// Sets SCC to a comparison, unless an operand is a vector.
 bool compare_into_scc(Emitter& emitter, Op op, Halves a, Halves b, bool is_wide);
 
 }  // namespace heddle::amdgpu

@@ -61,7 +61,10 @@ Context::Context(const Environment& environment, const Function& function)
   for (const BlockId block : function.blocks.ids()) {
     if (loops.around(block)) divergent_loop[block] = innermost[loops.around(block)];
   }
-  for (const BlockId block : function.blocks.ids()) note_uses(block);
+  for (const BlockId block : function.blocks.ids()) {
+    note_uses(block);
+    pair_products(block);
+  }
   find_needed_high_halves();
   // A wrong forecast costs only a copy, so a few sweeps are enough.
   for (int sweep = 0; sweep < 3 && forecast_banks() && loops.size() != 0; ++sweep) {
@@ -83,6 +86,23 @@ void Context::note_uses(BlockId block) {
     for (const Value result : function.results(instruction)) derive(result);
   }
   for_each_use(function.blocks[block].terminator, note);
+}
+
+void Context::pair_products(BlockId block) {
+  const auto factors = [&](Value product) {
+    return std::pair<Value, Value>(std::minmax(function[product].words[0], function[product].words[1]));
+  };
+  absl::flat_hash_map<std::pair<Value, Value>, Value> high_products;
+  for (const Value value : function.blocks[block].body) {
+    const Op op = function.op(value);
+    if ((op == Op::mul_high_u || op == Op::mul_high_s) && function.type(value) == Type::b32)
+      high_products[factors(value)] = value;
+  }
+  if (high_products.empty()) return;
+  for (const Value value : function.blocks[block].body) {
+    const auto high = function.op(value) == Op::mul ? high_products.find(factors(value)) : high_products.end();
+    if (high != high_products.end() && other_half.emplace(high->second, value).second) other_half[value] = high->second;
+  }
 }
 
 void Context::find_needed_high_halves() {

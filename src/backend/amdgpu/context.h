@@ -1,6 +1,8 @@
 // What selection knows of a function before it starts.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "analysis/facts.h"
 #include "backend/amdgpu/abi.h"
 #include "backend/amdgpu/wave_plan.h"
@@ -45,6 +47,8 @@ struct Context {
   IdVector<BlockId, LoopId> divergent_loop;  ///< The innermost around each block that has a divergent exit.
   IdVector<Value, uint8_t> needs_lane_copy;  ///< Whether any use is left behind.
   IdVector<Value, uint8_t> needs_high_half;  ///< An index into shared or local memory does not.
+  /// For a 32-bit `mul` and a high product of the same operands in the same block, the other one.
+  absl::flat_hash_map<Value, Value> other_half;
   /// The global loads of which `find_unwritten_loads` holds. Empty if there are none.
   IdVector<Value, uint8_t> is_unwritten;
   /// Decides where a block's parameter is kept. For other values it is a forecast.
@@ -52,6 +56,7 @@ struct Context {
 
  private:
   void note_uses(BlockId block);
+  void pair_products(BlockId block);
   void find_needed_high_halves();
   bool forecast_banks();
 };

@@ -1,4 +1,6 @@
 // Integer arithmetic, comparisons, selects and changes of width.
+#include <algorithm>
+
 #include "backend/amdgpu/address.h"
 #include "backend/amdgpu/alu.h"
 #include "backend/amdgpu/context.h"
@@ -32,6 +34,7 @@ class IntegerSelector {
         is_wide_(is_wide(function_.type(instruction)) && !is_low_half_enough()) {}
 
   Halves select() {
+    if (const auto half = half_of_product()) return narrow(*half);
     switch (op_) {
       case Op::offset:
       case Op::add: return is_wide_ ? add_wide() : narrow(add_narrow());
@@ -88,6 +91,10 @@ class IntegerSelector {
     const auto with = [&](Opcode opcode, std::array<Value, 2> parts) {
       return out_.vector_op(opcode, {out_.low(parts[0]), out_.low(parts[1]), out_.low(other)});
     };
+    // An exclusive or does better to take that in.
+    const auto is_logic = [&](Value value) {
+      return out_.can_absorb(value, Op::bit_and) || out_.can_absorb(value, Op::bit_xor);
+    };
     if (out_.can_absorb(inner, Op::shl) && !has_vector(out_.halves(inner))) return add_shifted_scalar(inner, other);
     if (const auto parts = absorbed(out_, inner, Op::mul)) {
       const auto product = narrow_product((*parts)[0], (*parts)[1], 24);
@@ -96,6 +103,8 @@ class IntegerSelector {
     if (const auto parts = absorbed(out_, inner, Op::shl); parts && fits_unsigned(out_.facts((*parts)[1]), 5))
       return with(v_lshl_add_u32, *parts);
     if (const auto parts = absorbed(out_, inner, Op::add)) return with(v_add3_u32, *parts);
+    if (const auto parts = absorbed(out_, inner, Op::bit_xor); parts && std::ranges::none_of(*parts, is_logic))
+      return with(v_xad_u32, *parts);
     return std::nullopt;
   }
 
@@ -171,6 +180,16 @@ class IntegerSelector {
         return multiply_add(*product, halves(1 - side));
     }
     return wide_add(out_, halves(0), halves(1));
+  }
+
+  /// The first of a low and a high product computes both, in the time of one.
+  std::optional<Operand> half_of_product() {
+    const auto other = out_.context.other_half.find(instruction_);
+    if (other == out_.context.other_half.end() || (!low(0).is_vector() && !low(1).is_vector())) return std::nullopt;
+    const Value high = op_ == Op::mul ? other->second : instruction_;
+    const auto [known, is_first] = out_.products.try_emplace(high);
+    if (is_first) known->second = multiply_add({low(0), low(1), function_.op(high) == Op::mul_high_s}, {zero, zero});
+    return op_ == Op::mul ? known->second.low : known->second.high;
   }
 
   Operand multiply_narrow() {

@@ -71,6 +71,7 @@ class Selector : public Emitter {
     Operand carry;
   };
   absl::flat_hash_map<std::tuple<Value, Value, Value, bool>, Link> links;  ///< By operands, and whether it adds.
+  absl::flat_hash_map<Value, Halves> products;                             ///< By the op of the high half.
   absl::flat_hash_map<std::tuple<Value, Value, int64_t>, std::pair<Label, Operand>> address_registers;
 
   // Set on entry.
