@@ -24,10 +24,10 @@ bool is_invariant_load(const Function& function, Value load) {
   return space == Space::constant || space == Space::parameter || instruction.access().is_invariant;
 }
 
-Provenance::Provenance(const Module& module, const Function& function)
+Provenance::Provenance(const Module& module, const Function& function, std::span<const Loan> loans)
     : module_(module), function_(function), roots_(function.value_count()), states_(function.value_count()) {
   find_roots();
-  find_escapes();
+  find_escapes(loans);
 }
 
 void Provenance::find_roots() {
@@ -90,7 +90,7 @@ void Provenance::mark_escape(Value value) {
   if (const Value found = root_of_bits(value)) states_[found] |= escaped | exposed;
 }
 
-void Provenance::mark_escaping_operands(Value instruction) {
+void Provenance::mark_escaping_operands(Value instruction, std::span<const Loan>& loans) {
   const Op op = function_.op(instruction);
   const auto operands = function_.operands(instruction);
   // Comparing two addresses in one object says nothing of where the object is.
@@ -98,14 +98,18 @@ void Provenance::mark_escaping_operands(Value instruction) {
       (info(op).shape == Shape::compare && root_of_bits(operands[0]) == root_of_bits(operands[1])))
     return;
   const bool follows_addresses = roots_[instruction] || is_bulk_access(op);
-  for (const Value operand : operands.subspan(is_simple_access(op) ? 1 : 0)) {
-    if (!follows_addresses || !roots_[operand]) mark_escape(operand);
+  for (size_t position = is_simple_access(op) ? 1 : 0; position < operands.size(); ++position) {
+    if (!loans.empty() && loans[0].call == instruction && loans[0].position == position) {
+      loans = loans.subspan(1);
+    } else if (!follows_addresses || !roots_[operands[position]]) {
+      mark_escape(operands[position]);
+    }
   }
 }
 
-void Provenance::find_escapes() {
+void Provenance::find_escapes(std::span<const Loan> loans) {
   for (const Block& block : function_.blocks) {
-    for (const Value instruction : block.body) mark_escaping_operands(instruction);
+    for (const Value instruction : block.body) mark_escaping_operands(instruction, loans);
     for (const Edge& edge : block.terminator.edges()) {
       for (size_t position = 0; position < edge.arguments.size(); ++position) {
         if (!roots_[function_.blocks[edge.target].parameters[position]]) mark_escape(edge.arguments[position]);

@@ -26,9 +26,16 @@ constexpr bool is_bulk_access(Op op) { return op == Op::copy || op == Op::copy_o
 /// Whether a load reads memory that stays the same throughout the launch.
 bool is_invariant_load(const Function& function, Value load);
 
+/// An argument of a call through which an address is known not to escape.
+struct Loan {
+  Value call;
+  uint32_t position = 0;
+};
+
 class Provenance {
  public:
-  Provenance(const Module& module, const Function& function);
+  /// `loans` are in the order of the code.
+  Provenance(const Module& module, const Function& function, std::span<const Loan> loans = {});
 
   /// The `slot_address`, `address_of` or function parameter that an address is derived from; invalid if unknown.
   [[nodiscard]] Value root(Value address) const { return roots_[address]; }
@@ -60,10 +67,10 @@ class Provenance {
 
   void find_roots();
   bool sweep_roots(IdVector<Value, uint8_t>& reached);
-  void find_escapes();
+  void find_escapes(std::span<const Loan> loans);
   [[nodiscard]] Value root_of_bits(Value value) const;
   void mark_escape(Value value);
-  void mark_escaping_operands(Value instruction);
+  void mark_escaping_operands(Value instruction, std::span<const Loan>& loans);
 
   [[nodiscard]] bool are_distinct(Value root, Value other) const;
 

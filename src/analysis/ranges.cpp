@@ -212,9 +212,13 @@ Facts loop_parameter_facts(const Function& function, std::span<const EdgeId> inc
 
 Facts entry_parameter_facts(const Function& function, size_t position) {
   const Type type = function.type(function.blocks[entry_block].parameters[position]);
+  if (!is_address(type)) return Facts::unknown(width_of(type));
+  const Signature& signature = function.signature;
   // Only a kernel's declared parameters are one value each.
-  if (!function.signature.is_kernel || !is_address(type)) return Facts::unknown(width_of(type));
-  return Facts::of_bits(64, function.signature.parameters[position].alignment - 1, 0);
+  auto declared = signature.parameters.begin() + (signature.is_kernel ? position : 0);
+  for (size_t first = 0; !signature.is_kernel && first < position; ++declared) first += declared->value_count();
+  // Any other function may be given a pointer that it never follows, unless the optimiser made the parameter.
+  return Facts::of_bits(64, signature.is_kernel || declared->is_restrict ? declared->alignment - 1 : 0, 0);
 }
 
 FactTable compute_ranges(const Module& module, const Function& function) { return RangeSweep(module, function).run(); }

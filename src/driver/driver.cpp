@@ -110,7 +110,10 @@ Module read_module(const Source& source, const CompileOptions& options) {
 
 void optimise(Module& module, const CompileOptions& options) {
   PassMonitor monitor(options.passes);
-  PipelineOptions pipeline = {.level = options.level, .disabled = options.passes.disabled, .jobs = options.jobs};
+  PipelineOptions pipeline = {.level = options.level,
+                              .disabled = options.passes.disabled,
+                              .chip = options.target.empty() ? nullptr : &find_chip(options.target),
+                              .jobs = options.jobs};
   if (monitor.watches_passes()) {
     pipeline.after_pass = [&](std::string_view pass, const Module& whole, const Function& function, double seconds) {
       monitor.after_pass(pass, whole, function, seconds);

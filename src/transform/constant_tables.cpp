@@ -3,11 +3,15 @@
 // If every write to a byte of a slot gives it the same value, then a read finds either that value or an uninitialised
 // byte, wherever the writes are. So they can all go: constants become one read-only table, and copies of constant
 // memory or of a by-value parameter are read in place. With several sources, the offset selects among them.
+// A callee that only reads the slot is given the address of the source instead.
 #include <algorithm>
 
 #include "analysis/provenance.h"
 #include "analysis/ranges.h"
+#include "transform/call_graph.h"
+#include "transform/loans.h"
 #include "transform/passes.h"
+#include "transform/read_only_table.h"
 #include "transform/rewrite.h"
 
 namespace heddle {
@@ -37,6 +41,7 @@ struct Contents {
   };
 
   bool is_rejected = false;
+  bool is_lent = false;
   uint32_t widest_read = 0;  ///< Rounded up to a power of two.
   uint32_t least_read_alignment = UINT32_MAX;
   BlockId above_reads;  ///< The nearest block that dominates every read.
@@ -48,15 +53,18 @@ struct Contents {
 
 class TableExtraction {
  public:
-  TableExtraction(Module& module, Function& function)
+  TableExtraction(Module& module, Function& function, bool exposes_parameters)
       : module_(module),
         function_(function),
-        provenance_(module, function),
+        exposes_parameters_(exposes_parameters),
+        loans_(find_loans(module, function)),
+        provenance_(module, function, loans_),
         contents_(function.slots.size()),
         rewriter_(function) {}
 
   /// Whether any slot can go.
   bool find() {
+    find_unchanging_parameters();
     for (const BlockId block : function_.blocks.ids()) {
       for (const Value instruction : function_.blocks[block].body) survey(block, instruction);
     }
@@ -82,19 +90,44 @@ class TableExtraction {
     return contents.is_rejected ? nullptr : &contents;
   }
 
+  void find_unchanging_parameters() {
+    if (function_.signature.is_kernel) return;
+    size_t position = 0;
+    for (const Parameter& declared : function_.signature.parameters) {
+      const Value parameter = function_.blocks[entry_block].parameters[position];
+      if (declared.is_restrict && only_reads(module_, function_, parameter)) unchanging_.push_back(parameter);
+      position += declared.value_count();
+    }
+  }
+
+  void note_read(Contents& contents, BlockId block, uint32_t size, uint32_t alignment) const {
+    contents.above_reads = contents.above_reads ? dominators_.common(contents.above_reads, block) : block;
+    contents.widest_read = std::max(contents.widest_read, size);
+    contents.least_read_alignment = std::min(contents.least_read_alignment, alignment);
+  }
+
+  /// A slot that a call is given and that has not escaped is lent.
+  void survey_call(BlockId block, Value call) {
+    for (const Value address : function_.operands(call)) {
+      Contents* contents = candidate(address);
+      if (contents == nullptr) continue;
+      contents->is_rejected = function_.op(address) != Op::cast_space || !is_chain(function_.operand(address, 0));
+      contents->is_lent = true;
+      note_read(*contents, block, UINT32_MAX, 1);
+    }
+  }
+
   void survey(BlockId block, Value instruction) {
     const Op op = function_.op(instruction);
+    if (op == Op::call) survey_call(block, instruction);
     if (!is_simple_access(op) && !is_bulk_access(op)) return;
     const Access access = function_[instruction].access();
     if (op == Op::load || op == Op::copy || op == Op::copy_overlapping) {
       const Value address = function_.operand(instruction, op == Op::load ? 0 : 1);
       if (Contents* contents = candidate(address)) {
         contents->is_rejected = !access.is_plain() || !is_chain(address);
-        contents->above_reads = contents->above_reads ? dominators_.common(contents->above_reads, block) : block;
-        contents->widest_read = std::max(
-            contents->widest_read, op == Op::load ? std::bit_ceil(access_size(function_, instruction)) : UINT32_MAX);
-        contents->least_read_alignment =
-            std::min(contents->least_read_alignment, op == Op::load ? access.alignment : 1);
+        note_read(*contents, block, op == Op::load ? std::bit_ceil(access_size(function_, instruction)) : UINT32_MAX,
+                  op == Op::load ? access.alignment : 1);
       }
     }
     if (Contents* contents = op != Op::load ? candidate(function_.operand(instruction, 0)) : nullptr) {
@@ -142,8 +175,9 @@ class TableExtraction {
                             .value = static_cast<uint8_t>(function_.bits(value) >> 8 * (index % size))};
     }
     const Value load = function_.op(value) == Op::result ? function_.operand(value, 0) : value;
-    if (op == Op::fill || !is_invariant_load(function_, load)) return {};
-    return byte_at(function_.operand(load, 0), (value.index - load.index) * size + index % size, position, true);
+    if (op == Op::fill || function_.op(load) != Op::load || !function_[load].access().is_plain()) return {};
+    return byte_at(function_.operand(load, 0), (value.index - load.index) * size + index % size, position,
+                   is_invariant_load(function_, load));
   }
 
   [[nodiscard]] std::optional<Contents::Byte> byte_at(Value address, uint32_t index, int64_t position,
@@ -158,11 +192,25 @@ class TableExtraction {
       }
     }
     const Space space = space_of(function_.type(address));
-    const bool never_changes = is_invariant || space == Space::constant || space == Space::parameter;
+    const bool never_changes =
+        is_invariant || space == Space::constant || space == Space::parameter || is_unchanging(from.base);
     // A root is available everywhere in the function.
     if (!never_changes || provenance_.root(from.base) != from.base || provenance_.slot(from.base)) return {};
     return Contents::Byte{.is_written = true,
                           .source = {.base = from.base, .shift = static_cast<int64_t>(at) - position}};
+  }
+
+  [[nodiscard]] bool is_unchanging(Value base) const {
+    return std::ranges::find(unchanging_, base) != unchanging_.end();
+  }
+
+  /// A callee needs a generic address, which is as aligned as the slot was.
+  bool can_lend(SlotId slot, const Source& source) {
+    if (!source.base) return true;
+    if (facts_.empty()) facts_ = compute_ranges(module_, function_);
+    const uint32_t alignment = function_.slots[slot].alignment;
+    return (exposes_parameters_ || type_of(source) != Type::parameter_address) &&
+           alignment_after(alignment, facts_[source.base].possible() | source.shift) == alignment;
   }
 
   [[nodiscard]] Type type_of(const Source& source) const {
@@ -184,8 +232,9 @@ class TableExtraction {
                                          type_of(byte.source) == Type::parameter_address);
       contents.segments.push_back({.start = position, .source = byte.source});
     }
-    contents.is_rejected |=
-        contents.segments.empty() || contents.widest_read == 0 || may_read_unwritten_bytes(contents);
+    contents.is_rejected |= contents.segments.empty() || contents.widest_read == 0 ||
+                            may_read_unwritten_bytes(contents) ||
+                            (contents.is_lent && !can_lend(slot, contents.segments[0].source));
     return !contents.is_rejected;
   }
 
@@ -204,26 +253,26 @@ class TableExtraction {
   }
 
   VariableId table_for(SlotId slot) {
-    constexpr uint32_t widest_access = 16;
-    Variable table{.size = function_.slots[slot].size,
-                   .alignment = std::max(function_.slots[slot].alignment, widest_access),
-                   .is_read_only = true};
-    for (const Contents::Byte& byte : contents_[slot].bytes) table.initial_bytes.push_back(byte.value);
-    const auto same = std::ranges::find_if(module_.variables, [&](const Variable& other) {
-      return other.is_read_only && other.space == Space::global && other.relocations.empty() &&
-             other.size == table.size && other.alignment >= table.alignment &&
-             other.initial_bytes == table.initial_bytes;
-    });
-    if (same != module_.variables.end()) return VariableId(same - module_.variables.begin());
-    for (size_t number = module_.variables.size(); table.name.empty(); ++number) {
-      const std::string name = "__heddle_table" + std::to_string(number);
-      if (std::ranges::find(module_.variables, name, &Variable::name) == module_.variables.end()) table.name = name;
+    std::vector<uint8_t> bytes;
+    for (const Contents::Byte& byte : contents_[slot].bytes) bytes.push_back(byte.value);
+    return read_only_table(module_, std::move(bytes), function_.slots[slot].alignment);
+  }
+
+  void lend_sources(Value call) {
+    for (size_t position = 0; position < function_.operands(call).size(); ++position) {
+      const Contents* contents = candidate(function_.operand(call, position));
+      if (contents == nullptr) continue;
+      const Value source = redirected(function_.operand(function_.operand(call, position), 0), contents->segments);
+      const Value generic = function_.type(source) == Type::parameter_address
+                                ? rewriter_.emit(Op::expose_parameter, Type::generic_address, {source})
+                                : rewriter_.cast_space(source, Space::generic);
+      function_.operands(call)[position] = generic;
     }
-    return module_.variables.add(std::move(table));
   }
 
   bool rewrite(Value instruction) {
     const Op op = function_.op(instruction);
+    if (op == Op::call) lend_sources(instruction);
     if (!is_simple_access(op) && !is_bulk_access(op)) return false;
     if (op != Op::load && candidate(function_.operand(instruction, 0)) != nullptr) return true;
     const size_t position = is_bulk_access(op) ? 1 : 0;
@@ -237,7 +286,9 @@ class TableExtraction {
     for (const Segment& segment : contents->segments) {
       alignment = alignment_after(alignment, facts_[segment.source.base].possible() | segment.source.shift);
     }
-    access.is_invariant = op == Op::load && function_.type(address) == Type::global_address;
+    const auto is_borrowed = [&](const Segment& segment) { return is_unchanging(segment.source.base); };
+    access.is_invariant = op == Op::load && function_.type(address) == Type::global_address &&
+                          std::ranges::none_of(contents->segments, is_borrowed);
     function_[instruction].set_immediate(access.encode());
     return false;
   }
@@ -263,7 +314,10 @@ class TableExtraction {
 
   Module& module_;
   Function& function_;
+  bool exposes_parameters_;
   size_t surveyed_ = function_.value_count();
+  std::vector<Loan> loans_;
+  ValueList unchanging_;  ///< The `restrict` parameters of a callee that nothing is written through.
   Provenance provenance_;
   Dominators dominators_{function_, predecessors_of(function_)};
   IdVector<SlotId, Contents> contents_;
@@ -274,9 +328,18 @@ class TableExtraction {
 }  // namespace
 
 bool has_constant_tables(Module& module, Function& function) {
-  return !function.slots.empty() && TableExtraction(module, function).find();
+  return !function.slots.empty() && TableExtraction(module, function, false).find();
 }
 
-bool extract_constant_tables(Module& module, Function& function) { return TableExtraction(module, function).run(); }
+bool extract_constant_tables(Module& module, Function& function) {
+  return TableExtraction(module, function, false).run();
+}
+
+bool can_lend_arguments(Module& module, Function& function) {
+  return function.signature.is_kernel && !function.slots.empty() && !calls_in(function).empty() &&
+         TableExtraction(module, function, true).find();
+}
+
+bool lend_arguments(Module& module, Function& function) { return TableExtraction(module, function, true).run(); }
 
 }  // namespace heddle

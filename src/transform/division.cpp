@@ -1,31 +1,17 @@
-// Integer division, for which no GPU has an instruction. Both passes run after the rewrite rules have narrowed the
-// divisions that provably fit in 32 bits.
+// Division by constants, and a quotient beside its remainder. Runs after the rewrite rules have narrowed the divisions
+// that provably fit in 32 bits.
+#include "transform/division.h"
+
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 
 #include "analysis/ranges.h"
-#include "transform/normalise.h"
 #include "transform/passes.h"
 #include "transform/rewrite.h"
 
 namespace heddle {
 namespace {
-
-bool is_division(Op op) { return op == Op::div_u || op == Op::div_s || op == Op::rem_u || op == Op::rem_s; }
-bool is_signed(Op op) { return op == Op::div_s || op == Op::rem_s; }
-bool is_remainder(Op op) { return op == Op::rem_u || op == Op::rem_s; }
-
-template <typename Test>
-bool has_division(const Function& function, const Test& test) {
-  return std::ranges::any_of(function.blocks, [&](const Block& block) {
-    return std::ranges::any_of(block.body, [&](Value value) { return is_division(function.op(value)) && test(value); });
-  });
-}
-
-Value remainder_from(Builder& builder, Value dividend, Value divisor, Value quotient) {
-  return builder.binary(Op::sub, dividend, builder.binary(Op::mul, quotient, divisor));
-}
 
 /// `x / divisor` is `x * multiplier >> (width + shift)` for every x of `dividend_bits` bits (Granlund and Montgomery,
 /// 1994). The multiplier may need one bit more than the width.
@@ -101,25 +87,6 @@ bool share_quotients(Function& function) {
   });
 }
 
-/// Operands below 2^32 are not negative, so one unsigned division serves the signed ops too.
-Value split_on_operand_width(Builder& builder, Op op, Value a, Value b) {
-  Function& function = builder.function();
-  const BlockId narrow = function.add_block();
-  const BlockId wide = function.add_block();
-  const BlockId after = function.add_block();
-  const Value high_bits = builder.binary(Op::bit_or, builder.unary(Op::high_half, a), builder.unary(Op::high_half, b));
-  builder.branch(builder.with_constant(Op::eq, high_bits, 0), {narrow}, {wide});
-
-  builder.block = narrow;
-  const Value small = builder.binary(is_remainder(op) ? Op::rem_u : Op::div_u, builder.resize(a, Type::b32),
-                                     builder.resize(b, Type::b32));
-  builder.jump(after, {builder.resize(small, Type::b64)});
-  builder.block = wide;
-  builder.jump(after, {builder.binary(op, a, b)});
-  builder.block = after;
-  return function.add_parameter(after, Type::b64);
-}
-
 }  // namespace
 
 // Replaces division by a constant with a multiplication by its reciprocal, and a remainder beside its quotient with a
@@ -140,27 +107,6 @@ bool reduce_divisions(Module& module, Function& function) {
     return rewriter.replace(value, is_remainder(op) ? remainder_from(rewriter, x, divisor, quotient) : quotient);
   });
   return shared || reduced;
-}
-
-// Gives each 64-bit division a 32-bit fast path, taken when both operands fit. A wide division costs about six times a
-// narrow one, and most are index arithmetic on small numbers.
-bool bypass_wide_division(Module& module, Function& function) {
-  const auto is_wide = [&](Value value) {
-    return function.type(value) == Type::b64 && !function.is_constant(function.operand(value, 1));
-  };
-  if (!has_division(function, is_wide)) return false;
-  const FactTable facts = compute_ranges(module, function);
-  const auto never_fits = [&](Value value) {
-    return value.index < facts.size() && facts[value].unsigned_low() > UINT32_MAX;
-  };
-  Rewriter rewriter(function);
-  const bool changed = rewriter.run([&](Value value) {
-    const auto [a, b, unused] = function[value].words;
-    if (!is_division(function.op(value)) || !is_wide(value) || never_fits(a) || never_fits(b)) return false;
-    return rewriter.replace(value, split_on_operand_width(rewriter, function.op(value), a, b));
-  });
-  normalise_control_flow(function);
-  return changed;
 }
 
 }  // namespace heddle

@@ -9,7 +9,7 @@
 #include "analysis/cost.h"
 #include "analysis/liveness.h"
 #include "analysis/memory_classes.h"
-#include "transform/normalise.h"
+#include "transform/loop_editor.h"
 #include "transform/passes.h"
 
 namespace heddle {
@@ -18,26 +18,6 @@ namespace {
 /// Estimated pressure up to which a further register costs no occupancy on any chip.
 constexpr uint32_t free_registers = 24;
 constexpr uint32_t expensive = 6;
-
-/// Gives every loop one block that only leads to its header, and through which it is always entered.
-void add_preheaders(Function& function) {
-  const Predecessors predecessors = predecessors_of(function);
-  const size_t block_count = function.blocks.size();
-  for (const BlockId header : function.blocks.ids()) {
-    const auto incoming = predecessors[header];
-    if (incoming.empty() || incoming.back().source < header) continue;
-    if (incoming[1].source >= header && function.blocks[incoming[0].source].terminator.kind == Exit::jump) continue;
-    const BlockId preheader = function.add_block();
-    for (const Value parameter : function.blocks[header].parameters)
-      function.add_parameter(preheader, function.type(parameter));
-    function.blocks[preheader].terminator = {.kind = Exit::jump,
-                                             .edge_storage = {Edge{header, function.blocks[preheader].parameters}}};
-    for (const EdgeId edge : incoming) {
-      if (edge.source < header) edge_at(function, edge).target = preheader;
-    }
-  }
-  if (function.blocks.size() != block_count) normalise_control_flow(function);
-}
 
 class Hoisting {
  public:

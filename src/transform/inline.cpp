@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/cost.h"
+#include "analysis/liveness.h"
 #include "transform/clone.h"
 #include "transform/normalise.h"
 #include "transform/passes.h"
@@ -42,11 +43,16 @@ bool may_take_slot(const Function& function) {
 bool is_worth_inlining(const Function& function, uint32_t calls) {
   constexpr uint64_t always_worth = 100;
   constexpr uint64_t growth_limit = 20'000;
-  constexpr uint64_t growth_limit_with_slots = 250'000;
+  constexpr uint64_t growth_limit_with_storage = 250'000;
+
+  // A callee that needs this many registers leaves its callers little room for what they hold across the call.
+  constexpr uint32_t crowded = 96;
 
   const uint64_t cost = function_cost(function);
-  return cost <= always_worth ||
-         cost * (calls - 1) <= (may_take_slot(function) ? growth_limit_with_slots : growth_limit);
+  const uint64_t growth = cost * (calls - 1);
+  if (cost <= always_worth || growth <= growth_limit) return true;
+  return growth <= growth_limit_with_storage &&
+         (may_take_slot(function) || Liveness(function).peak_pressure() > crowded);
 }
 
 bool resolve_indirect_calls(Module& module, Function& function) {

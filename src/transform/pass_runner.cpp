@@ -56,6 +56,7 @@ void PassRunner::run_together(std::span<const Pass> passes, const Pass* next, co
 
 bool PassRunner::applies(const Pass& pass, FunctionId id) const {
   if (module_.functions[id].blocks.empty() || (pass.run == simplify && states_[id].is_tidy)) return false;
+  if (pass.suits != nullptr && !pass.suits(options_.chip)) return false;
   return pass.level == 0 ||
          (pass.level <= options_.level && std::ranges::find(options_.disabled, pass.name) == options_.disabled.end());
 }

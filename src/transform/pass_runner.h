@@ -21,6 +21,8 @@ struct Pass {
   /// For a pass that reads or changes any more of the module: whether it has anything to do. Where it has, it runs
   /// while nothing else does. The question itself keeps to the rule above.
   bool (*alone_if)(Module&, Function&) = nullptr;
+  /// For a pass that is only legal, or only pays, on some chips. It is given null if the chip is not known.
+  bool (*suits)(const Chip*) = nullptr;
 };
 
 class PassRunner {

@@ -29,12 +29,32 @@ bool mark_invariant_loads(Module& module, Function& function);
 bool recognise_permutes(Module& module, Function& function);
 bool reduce_divisions(Module& module, Function& function);
 bool bypass_wide_division(Module& module, Function& function);
+bool reduce_divisions_in_loops(Module& module, Function& function);
+bool select_elements(Module& module, Function& function);
+bool factor_selects(Module& module, Function& function);
+bool flatten_ladders(Module& module, Function& function);
+bool merge_arms(Module& module, Function& function);
+bool tabulate_decision_trees(Module& module, Function& function);
+bool read_small_tables_from_immediates(Module& module, Function& function);
+bool pass_by_reference(Module& module, Function& function);
+bool lend_arguments(Module& module, Function& function);
+bool recognise_reversals(Module& module, Function& function);
+bool recognise_carries(Module& module, Function& function);
+bool rebuild_long_products(Module& module, Function& function);
+bool order_carries(Module& module, Function& function);
+bool share_bases(Module& module, Function& function);
+bool reduce_strength(Module& module, Function& function);
+bool narrow_counters(Module& module, Function& function);
 bool align_slots(Module& module, Function& function);
 bool merge_accesses(Module& module, Function& function);
 bool share_slots(Module& module, Function& function);
+bool recompute_values(Module& module, Function& function);
 bool sink_instructions(Module& module, Function& function);
 
-// Whether `extract_constant_tables` has work. It changes nothing.
+// Whether the passes that run alone have work. These change nothing.
+bool has_decision_trees(Module& module, Function& function);
+bool keeps_argument_in_memory(Module& module, Function& function);
+bool can_lend_arguments(Module& module, Function& function);
 bool has_constant_tables(Module& module, Function& function);
 
 /// The inliner's cost model, for a function that has been optimised and has that many calls.

@@ -18,6 +18,10 @@ namespace {
 /// Skipped when nothing has changed since it last ran.
 constexpr Pass tidy{"simplify", simplify, 1};
 
+bool can_expose_parameters(const Chip* chip) { return chip != nullptr && (chip->is_amd() || chip->generation >= 70); }
+bool is_amd(const Chip* chip) { return chip != nullptr && chip->is_amd(); }
+bool is_not_amd(const Chip* chip) { return !is_amd(chip); }
+
 // Each function goes through these before its callers do, so that it is optimised once however often it is inlined.
 constexpr auto preparation = std::to_array<Pass>({
     {"inline", inline_calls, 1},
@@ -40,8 +44,38 @@ constexpr auto rounds = std::to_array<Pass>({
 });
 constexpr int round_limit = 8;
 
+// For a function that turns out not to be inlined, before its callers are optimised.
+constexpr auto calling = std::to_array<Pass>({
+    {.name = "by-reference", .run = pass_by_reference, .level = 1, .alone_if = keeps_argument_in_memory},
+});
+
+constexpr Pass lend{.name = "lend-arguments",
+                    .run = lend_arguments,
+                    .level = 1,
+                    .alone_if = can_lend_arguments,
+                    .suits = can_expose_parameters};
+
 // For the functions that are left after inlining, callers first. It changes their callers too, so it runs alone.
 constexpr auto specialisation = std::to_array<Pass>({{"parameter-spaces", nullptr, 1}});
+
+// For what is still in local memory after that.
+constexpr auto freeing = std::to_array<Pass>({
+    lend,
+    // Again, for copies of those copies.
+    tidy,
+    lend,
+    // Only now is it certain that unrolling will not make the indices constant.
+    {"select-elements", select_elements, 1},
+});
+
+// These leave nothing for the rounds to do, and they reveal trees.
+constexpr auto choosing = std::to_array<Pass>({
+    {"merge-arms", merge_arms, 1},
+    {"factor-selects", factor_selects, 1},
+});
+constexpr auto tabulation = std::to_array<Pass>({
+    {.name = "decision-trees", .run = tabulate_decision_trees, .level = 1, .alone_if = has_decision_trees},
+});
 
 // Last, for the same functions.
 constexpr auto finishing = std::to_array<Pass>({
@@ -53,7 +87,20 @@ constexpr auto finishing = std::to_array<Pass>({
     {"align-slots", align_slots, 1},
     {"invariant-loads", mark_invariant_loads, 1},
     {"power-divisors", divide_by_powers, 1},
+    {"flatten-ladders", flatten_ladders, 1},
+    {"small-tables", read_small_tables_from_immediates, 1},
+    // Before 64-bit rotates are split.
+    {"reversals", recognise_reversals, 1},
+    // Before the carries of its rows are found one by one. AMD's wide multiply-add takes no carry.
+    {.name = "long-products", .run = rebuild_long_products, .level = 1, .suits = is_not_amd},
+    {"carries", recognise_carries, 1},
+    {"share-bases", share_bases, 1},
+    // While the test at the top of a loop still shows that its counter does not wrap.
+    {"divide-in-loops", reduce_divisions_in_loops, 2},
     {"rotate-loops", rotate_loops, 2},
+    tidy,
+    {"reduce-strength", reduce_strength, 2},
+    {"narrow-counters", narrow_counters, 2},
     tidy,
     // Memory is optimised in the pieces that the hardware will access.
     {"legalise-accesses", legalise_accesses, 0},
@@ -70,6 +117,8 @@ constexpr auto finishing = std::to_array<Pass>({
     {"divide", reduce_divisions, 1},
     tidy,
     {"hoist", hoist_invariants, 1},
+    // Again, for divisors that are loaded.
+    {"divide-in-loops", reduce_divisions_in_loops, 2},
     {"if-convert-divergent", convert_divergent_ifs, 1},
     // After hoisting and if-conversion, which could not move its branches.
     {"bypass-division", bypass_wide_division, 1},
@@ -81,6 +130,9 @@ constexpr auto finishing = std::to_array<Pass>({
     {"legalise-arithmetic", legalise_arithmetic, 0},
     {"share-slots", share_slots, 1},
     {"sink", sink_instructions, 1},
+    // ptxas would merge the copies again, and has its own way of doing this.
+    {.name = "recompute", .run = recompute_values, .level = 2, .suits = is_amd},
+    {"order-carries", order_carries, 1},
     {"remove-freezes", remove_freezes, 0},
 });
 
@@ -101,6 +153,7 @@ void optimise_and_inline(Module& module, const PipelineOptions& options) {
     // Indirect calls may have become direct ones.
     if (!module.prototypes.empty()) runner.repeat(rounds, runner.run(preparation, wave), round_limit);
     for (const FunctionId id : wave) decide_inlining(module.functions[id], calls[id]);
+    runner.repeat(rounds, runner.run(calling, wave), round_limit);
   }
 }
 
@@ -109,19 +162,24 @@ void finish(Module& module, const PipelineOptions& options) {
   const std::vector<Wave> waves = in_waves(module, callees_first(module));
   ParameterSpaces spaces(module);
   for (const Wave& wave : waves | std::views::reverse) {
-    const Wave changed = runner.run_alone(specialisation[0], wave, [&](FunctionId id) { return spaces.infer(id); });
-    runner.repeat(rounds, changed, round_limit);
-    for (const FunctionId id : changed) spaces.note_change(id);
+    runner.repeat(rounds, runner.run_alone(specialisation[0], wave, [&](FunctionId id) { return spaces.infer(id); }),
+                  round_limit);
+    runner.repeat(rounds, runner.run(freeing, wave), round_limit);
+    for (const FunctionId id : wave) spaces.note_change(id);
   }
-  for (const Wave& wave : waves) runner.run(finishing, wave);
+  for (const Wave& wave : waves) {
+    runner.run(choosing, wave);
+    runner.repeat(rounds, runner.run(tabulation, wave), round_limit);
+    runner.run(finishing, wave);
+  }
 }
 
 }  // namespace
 
 std::vector<PassDescription> describe_passes() {
   std::vector<PassDescription> descriptions;
-  for (const std::span<const Pass> stage :
-       std::array<std::span<const Pass>, 4>{preparation, rounds, specialisation, finishing}) {
+  for (const std::span<const Pass> stage : std::array<std::span<const Pass>, 8>{
+           preparation, rounds, calling, specialisation, freeing, choosing, tabulation, finishing}) {
     for (const Pass& pass : stage) {
       if (std::ranges::find(descriptions, pass.name, &PassDescription::name) != descriptions.end()) continue;
       descriptions.push_back({.name = pass.name, .is_required = pass.level == 0});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/module.h"
+#include "machine/chip.h"
 
 namespace heddle {
 
@@ -14,6 +15,7 @@ struct PipelineOptions {
   /// 0 only legalises. 1 and 2 leave out the passes that trade size for speed.
   int level = 3;
   std::vector<std::string> disabled;  ///< Names of optional passes to leave out.
+  const Chip* chip = nullptr;         ///< The only one that the result is for; null if it may be any.
   unsigned jobs = 0;  ///< The most threads, or 0 for one on each core. The result does not depend on it.
   /// If set, called after each pass on each function, with the seconds that it took. This is where to verify and dump.
   std::function<void(std::string_view pass, const Module&, const Function&, double seconds)> after_pass;

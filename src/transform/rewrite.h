@@ -54,6 +54,9 @@ class Rewriter : public Builder {
     return true;
   }
 
+  /// What stands for a value now.
+  [[nodiscard]] Value current(Value value) const { return replacements_(value); }
+
   /// Offers every instruction, with its operands already replaced, to `rewrite`, which returns true to drop it.
   /// Returns whether any was dropped. The caller normalises the function if blocks were added.
   template <typename Callback>
@@ -78,6 +81,22 @@ class Rewriter : public Builder {
       function().blocks[block].terminator = std::move(terminator);
     }
     return changed;
+  }
+
+  /// Offers every instruction as it was to `visit`, for a pass that matches across what it has already replaced. What
+  /// is built goes after the instruction, which stays until it is found dead. Returns whether any value was replaced.
+  template <typename Callback>
+  bool run_on_originals(const Callback& visit) {
+    for (const BlockId original : function().blocks.ids()) {
+      block = original;
+      for (const Value instruction : std::exchange(function().blocks[block].body, {})) {
+        place(instruction);
+        location = function().location(instruction);
+        visit(instruction);
+      }
+    }
+    replacements_.apply(function());
+    return !replacements_.empty();
   }
 
  private:

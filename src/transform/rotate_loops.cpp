@@ -14,6 +14,9 @@ namespace heddle {
 namespace {
 
 constexpr uint32_t header_cost_limit = 12;
+/// Values that are updated under a condition join at the latch. If the exit is there too, each is copied on every
+/// iteration, which soon costs more than the branch saves.
+constexpr size_t joined_value_limit = 5;
 
 /// The block that starts the body of a loop that is worth rotating; otherwise invalid.
 BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Predecessors& predecessors) {
@@ -25,6 +28,7 @@ BlockId body_to_rotate_to(const Function& function, const Loop& loop, const Pred
     return {};
   const BlockId latch = predecessors[loop.header()].back().source;
   if (!std::ranges::all_of(function.blocks[latch].terminator.edges(), stays)) return {};
+  if (function.blocks[latch].parameters.size() > joined_value_limit) return {};
   return std::ranges::find_if(edges, stays)->target;
 }
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "random/idioms.h"
+#include "random/optimiser_idioms.h"
 #include "random/source_writer.h"
 
 namespace heddle::test {
@@ -76,7 +77,7 @@ class Generator : public SourceWriter {
         {&Generator::assign, &Generator::assign, &Generator::assign_element, &Generator::assign_element,
          &Generator::hash, &Generator::declare, &Generator::assign_vector, &Generator::copy_struct, &Generator::call,
          &Generator::leave, &Generator::communicate, &Generator::walk_pointer, &Generator::swap, &Generator::idiom,
-         &Generator::idiom, &Generator::assign_real});
+         &Generator::idiom, &Generator::optimiser_idiom, &Generator::optimiser_idiom, &Generator::assign_real});
     static constexpr auto compound =
         std::to_array<Writer>({&Generator::choose, &Generator::choose, &Generator::loop, &Generator::loop,
                                &Generator::select_case, &Generator::tangle});
@@ -163,6 +164,11 @@ class Generator : public SourceWriter {
   }
 
   void idiom() { write_pattern(is_in_kernel_ && dice_.percent(30) ? dice_.pick(kernel_idioms) : dice_.pick(idioms)); }
+
+  void optimiser_idiom() {
+    const bool uses_kernel = is_in_kernel_ && dice_.percent(12);
+    write_pattern(uses_kernel ? dice_.pick(optimiser_kernel_idioms) : dice_.pick(optimiser_idioms));
+  }
 
   void write_pattern(std::string_view pattern) {
     const std::string_view space = any_space();

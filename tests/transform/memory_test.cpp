@@ -5,6 +5,8 @@
 namespace heddle::test {
 namespace {
 
+Settings with_arrays_in_memory() { return {.disabled_passes = {"select-elements"}}; }
+
 TEST(Promote, MixedWidthsOfOneObjectStayInRegisters) {
   Kernels kernels = word_kernel(R"(
     union { uint w[3]; uchar b[12]; ushort h[6]; struct __attribute__((packed)) { uchar c; ulong l; } odd; } u;
@@ -25,7 +27,8 @@ TEST(Promote, OnlyTheMemberThatIsIndexedStaysInMemory) {
     struct { uint before[8]; uint table[16]; uint after[8]; } s;
     for (int i = 0; i < 8; i++) { s.before[i] = x + i; s.after[i] = x * i; }
     for (int i = 0; i < 16; i++) s.table[i] = x >> i;
-    out[t] = s.table[t & 15] + s.before[3] + s.after[5];)");
+    out[t] = s.table[t & 15] + s.before[3] + s.after[5];)",
+                                "", with_arrays_in_memory());
   check_words(kernels, [](uint32_t x, uint32_t t) { return (x >> (t & 15)) + x + 3 + x * 5; });
   EXPECT_EQ(local_bytes(kernels), 64);
 }
@@ -54,7 +57,9 @@ TEST(AddressSpaces, AFunctionCalledWithTwoSpacesStaysGeneric) {
       ret i32 %v }
     define ptx_kernel void @k(ptr %out) {
       %slot = alloca i32
-      store i32 5, ptr %slot
+      %old = load i32, ptr %out
+      %five = sub i32 %old, 2
+      store i32 %five, ptr %slot
       %a = call i32 @get(ptr %slot)
       %b = call i32 @get(ptr %out)
       %sum = add i32 %a, %b
@@ -106,8 +111,8 @@ TEST(ConstantTables, AByValueArgumentIsReadInPlace) {
 TEST(ShareSlots, ArraysThatAreUsedInTurnShareTheirBytes) {
   const std::string helper =
       "uint pick(uint x, uint i) { uint a[8]; for (int j = 0; j < 8; j++) a[j] = x >> j; return a[i & 7]; }";
-  Kernels kernels =
-      word_kernel("for (uint n = 0; n < (t & 3); n++) x = pick(x, t) + pick(~x, t + 1); out[t] = x;", helper);
+  Kernels kernels = word_kernel("for (uint n = 0; n < (t & 3); n++) x = pick(x, t) + pick(~x, t + 1); out[t] = x;",
+                                helper, with_arrays_in_memory());
   check_words(kernels, [](uint32_t x, uint32_t t) {
     for (uint32_t n = 0; n < (t & 3); ++n) x = (x >> (t & 7)) + (~x >> ((t + 1) & 7));
     return x;
@@ -123,7 +128,8 @@ TEST(ShareSlots, AnArrayThatALoopCarriesIsNotOverwritten) {
       uint passing[4] = {x, x + 1, x + 2, x + n};
       sum += passing[n & 1];
     }
-    out[t] = sum;)");
+    out[t] = sum;)",
+                                "", with_arrays_in_memory());
   check_words(kernels, [](uint32_t x, uint32_t t) {
     uint32_t sum = 0;
     for (uint32_t n = 0; n < (t & 7); ++n) sum += n + x + (n & 1);
