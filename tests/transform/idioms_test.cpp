@@ -171,14 +171,14 @@ class Carries : public testing::TestWithParam<Spelling> {};
 
 TEST_P(Carries, AreOneInstructionForEachWord) {
   Kernels kernels = idiom(R"(
-    uint as[4] = {x, in[t ^ 1] | -(t & 1), in[t ^ 2], in[t ^ 4]}, bs[4] = {in[t ^ 3], in[t / 8], ~in[t & ~2], in[t ^ 5]};
+    uint as[4] = {x, in[t ^ 1] | -(t & 1), in[t ^ 2], in[t ^ 4]}, bs[4] = {in[t ^ 3], in[t / 8], ~in[t & ~2] + (t & 1), in[t ^ 5]};
     uint c = 0, all = 0;
     _Pragma("unroll") for (int i = 0; i < 4; i++) { uint a = as[i], b = bs[i], r; )" +
                           GetParam().link + R"(; all ^= r * (2 * i + 1); }
     out[t] = all;)");
   check_words(kernels, [&](uint32_t x, uint32_t t) {
     const Wide a = from_words(x, input_word(t ^ 1) | -(t & 1), input_word(t ^ 2), input_word(t ^ 4));
-    const Wide b = from_words(input_word(t ^ 3), input_word(t / 8), ~input_word(t & ~2U), input_word(t ^ 5));
+    const Wide b = from_words(input_word(t ^ 3), input_word(t / 8), ~input_word(t & ~2U) + (t & 1), input_word(t ^ 5));
     return folded(GetParam().subtracts ? a - b : a + b);
   });
   EXPECT_EQ(count_matches(kernels.ptx(), GetParam().subtracts ? R"(subc|sub\.cc)" : R"(addc|add\.cc)"), 4)
@@ -296,7 +296,7 @@ TEST(Pressure, CheapValuesAreComputedAgainAfterACrowdedLoop) {
       _Pragma("unroll") for (int i = 0; i < 100; i++) a[i] = in[i + t];
       for (uint n = 0; n < (t & 3); n++) { _Pragma("unroll") for (int i = 0; i < 100; i++) a[i] += a[(i + 1) % 100]; }
       _Pragma("unroll") for (int i = 0; i < 100; i++) r += a[i] * near[i & 7];
-      out[t] = r;
+      out[t] = r + t;
     })"};
   const std::vector<Argument> arguments = {scratch<uint32_t>(threads), in(generate<uint32_t>(200, input_word))};
   const auto compile = [&](std::vector<std::string> disabled) {
