@@ -171,7 +171,7 @@ TEST(AmdMemory, AccessesDoNotCombineAcrossOneThatMayOverlap) {
 TEST(AmdMemory, BytesThatFillAWordAreOneLoad) {
   const auto code = check_accesses(
       "char a = bytes[t], b = bytes[t + 1], c = bytes[t + 2], d = bytes[t + 3]; vstore4((uint4)(d, c, b, a), t, out);",
-      [](size_t t, size_t word) { return static_cast<int8_t>(input((t + 3 - word) / 4) >> (t + 3 - word) % 4 * 8); });
+      [](size_t t, size_t word) { return sign_extend(input((t + 3 - word) / 4) >> (t + 3 - word) % 4 * 8 & 0xff, 8); });
   EXPECT_EQ(count(code, Opcode::global_load_b32), 1);
 }
 

@@ -74,7 +74,7 @@ class Combiner {
     for (const Label label : function_.blocks.ids()) {
       out_.block = label;
       plan_block();
-      if (!changes_.empty() || names_.size() != 0) rewrite_block();
+      if (!changes_.empty() || !names_.empty()) rewrite_block();
     }
   }
 

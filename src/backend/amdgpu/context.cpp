@@ -121,7 +121,7 @@ bool Context::suits_scalar_load(Value load) const {
   const Space space = space_of(function.type(function.operand(load, 0)));
   const bool is_fixed = space == Space::constant || space == Space::parameter;
   const bool is_unchanged =
-      function[load].access().is_invariant || (is_unwritten.size() != 0 && is_unwritten[load] != 0);
+      function[load].access().is_invariant || (!is_unwritten.empty() && is_unwritten[load] != 0);
   return (is_fixed || (space == Space::global && is_unchanged)) && access_size(function, load) >= 4;
 }
 
