@@ -20,7 +20,6 @@ constexpr Pass tidy{"simplify", simplify, 1};
 
 bool can_expose_parameters(const Chip* chip) { return chip != nullptr && (chip->is_amd() || chip->generation >= 70); }
 bool is_amd(const Chip* chip) { return chip != nullptr && chip->is_amd(); }
-bool is_not_amd(const Chip* chip) { return !is_amd(chip); }
 
 // Each function goes through these before its callers do, so that it is optimised once however often it is inlined.
 constexpr auto preparation = std::to_array<Pass>({
@@ -91,8 +90,8 @@ constexpr auto finishing = std::to_array<Pass>({
     {"small-tables", read_small_tables_from_immediates, 1},
     // Before 64-bit rotates are split.
     {"reversals", recognise_reversals, 1},
-    // Before the carries of its rows are found one by one. AMD's wide multiply-add takes no carry.
-    {.name = "long-products", .run = rebuild_long_products, .level = 1, .suits = is_not_amd},
+    // Before the carries of its rows are found one by one.
+    {"long-products", rebuild_long_products, 1},
     {"carries", recognise_carries, 1},
     {"share-bases", share_bases, 1},
     // While the test at the top of a loop still shows that its counter does not wrap.

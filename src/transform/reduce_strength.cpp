@@ -62,8 +62,9 @@ class StrengthReduction {
                         (op == Op::mul && (editor_.is_invariant(loop_, a) || editor_.is_invariant(loop_, b)));
     const bool is_linear = extends || scales || op == Op::add || op == Op::sub || op == Op::offset;
     if (--budget == 0 || !is_linear || (instruction.flags & promise) != promise) return {};
+    // Arithmetic below an extension also keeps the copies of an unrolled loop from sharing a base.
+    uint32_t cost = instruction_cost(function_, value) + (promise != 0 ? 2 : 0);
     if (extends) promise = op == Op::sext ? flag::no_signed_wrap : flag::no_unsigned_wrap;
-    uint32_t cost = instruction_cost(function_, value);
     for (const Value operand : function_.operands(value)) {
       const auto part = varying_cost(operand, promise, budget);
       if (!part) return {};

@@ -57,21 +57,13 @@ std::optional<Selector::Split> split_of(Selector& selector, Value value) {
   return found->second;
 }
 
-/// Accesses can be combined only if they have the same registers.
-template <typename Compute>
-Operand once_in_block(Selector& selector, std::tuple<Value, Value, int64_t> key, const Compute& compute) {
-  auto& [block, registers] = selector.address_registers[key];
-  if (std::exchange(block, selector.block) != selector.block) registers = compute();
-  return registers;
-}
-
 Address global_address(Selector& selector, Value address) {
   const Terms terms = terms_of(selector, address);
   const auto near =
       static_cast<int32_t>(is_small_offset(terms.constant) ? terms.constant : terms.constant & largest_offset);
   const int64_t far = terms.constant - near;
   const auto with_far = [&](Bank bank, Halves halves) {
-    return once_in_block(selector, {terms.sum, Value(), far}, [&] {
+    return selector.once_in_block({terms.sum, Value(), far}, [&] {
       const Halves sum = wide_add(selector, halves, halves_of_constant(far));
       return selector.gather(bank, std::array{sum.low, sum.high});
     });
@@ -124,7 +116,7 @@ std::optional<Address> scaled_shared_address(Selector& selector, const Terms& te
   const Operand base = selector.low(terms.base);
   const uint32_t offset = (index->constant << index->bits) + terms.constant + (base.is_constant() ? base.value : 0);
   if (offset > UINT16_MAX) return std::nullopt;
-  const Operand rest = once_in_block(selector, {terms.base, index->x, index->bits}, [&] {
+  const Operand rest = selector.once_in_block({terms.base, index->x, index->bits}, [&] {
     if (index->constant == 0) return selector.low(base.is_constant() ? terms.index : terms.sum);
     const Operand amount = Operand::constant(index->bits);
     return base.is_constant() ? selector.vector_op(Opcode::v_lshlrev_b32, {amount, selector.low(index->x)})

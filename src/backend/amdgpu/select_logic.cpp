@@ -309,16 +309,18 @@ class LogicSelector {
   /// The IR's selector has a nibble for each byte, and the hardware's has a byte.
   Operand permute() {
     const Operand nibbles = low(2);
-    Operand bytes;
-    if (nibbles.is_constant()) {
-      if (const auto field = permute_as_field(nibbles.value)) return *field;
-      bytes = Operand::constant(eval::permute(nibbles.value, nibbles.value >> 4, 0x5140) & 0x0f0f0f0f);
-    } else {
-      bytes = out_.vector_op(v_perm_b32, {constant_op(Op::shr_u, nibbles, 4), nibbles, Operand::constant(0x05010400)});
-    }
-    const Operand picked = out_.vector_op(v_perm_b32, {low(1), low(0), constant_op(Op::bit_and, bytes, 0x07070707)});
+    if (const auto field = nibbles.is_constant() ? permute_as_field(nibbles.value) : std::nullopt) return *field;
+    const auto spread = [&] {
+      if (nibbles.is_constant())
+        return Operand::constant(eval::permute(nibbles.value, nibbles.value >> 4, 0x5140) & 0x0f0f0f0f);
+      return out_.vector_op(v_perm_b32, {constant_op(Op::shr_u, nibbles, 4), nibbles, Operand::constant(0x05010400)});
+    };
+    const auto plain_bytes = [&] { return constant_op(Op::bit_and, spread(), 0x07070707); };
+    const Operand sources =
+        nibbles.is_constant() ? plain_bytes() : out_.once_in_block({Value(), operand(2), 0}, plain_bytes);
+    const Operand picked = out_.vector_op(v_perm_b32, {low(1), low(0), sources});
     if ((out_.facts(operand(2)).possible() & 0x8888) == 0) return picked;
-    const Operand wants_sign = bytes_with_bit(bytes, 3);
+    const Operand wants_sign = bytes_with_bit(spread(), 3);
     return out_.vector_op(v_bfi_b32, {wants_sign, bytes_with_bit(picked, 7), picked});
   }
 

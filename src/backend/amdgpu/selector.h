@@ -72,7 +72,15 @@ class Selector : public Emitter {
   };
   absl::flat_hash_map<std::tuple<Value, Value, Value, bool>, Link> links;  ///< By operands, and whether it adds.
   absl::flat_hash_map<Value, Halves> products;                             ///< By the op of the high half.
-  absl::flat_hash_map<std::tuple<Value, Value, int64_t>, std::pair<Label, Operand>> address_registers;
+
+  using Key = std::tuple<Value, Value, int64_t>;
+  /// Shares a computation among the instructions of a block. Accesses can be combined only if they share their address.
+  template <typename Compute>
+  Operand once_in_block(Key key, const Compute& compute) {
+    auto& [home, result] = computed_[key];
+    if (std::exchange(home, block) != block) result = compute();
+    return result;
+  }
 
   // Set on entry.
   IdVector<SlotId, uint32_t> slot_offsets;
@@ -89,6 +97,7 @@ class Selector : public Emitter {
 
   IdVector<Value, Halves> places_;
   absl::flat_hash_map<Value, Halves> lane_copies_;
+  absl::flat_hash_map<Key, std::pair<Label, Operand>> computed_;
   absl::flat_hash_map<Value, Label> address_blocks_;  ///< Where the address of each variable was last computed.
 
   struct SharedCopy {
