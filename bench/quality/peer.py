@@ -55,7 +55,7 @@ def libdevice() -> Path:
     return Path(ptxas).resolve().parents[1] / "nvvm/libdevice/libdevice.10.bc"
 
 
-def make_bitcode(source: Path, target: str, bitcode: Path) -> None:
+def front_end_command(source: Path, target: str, bitcode: Path) -> list[object]:
     if is_amd(target):
         machine = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib"]
         libraries = [LIBCLC / "amdgcn-amd-amdhsa.bc"]
@@ -64,11 +64,24 @@ def make_bitcode(source: Path, target: str, bitcode: Path) -> None:
         libraries = [LIBCLC / "nvptx64--nvidiacl.bc", libdevice()]
     inner = ["-disable-llvm-passes", *(word for path in libraries for word in ("-mlink-builtin-bitcode", path))]
     flags = ["-cl-std=CL1.2", "-O3", "-w", "-include", WORK_ITEMS, *(word for it in inner for word in ("-Xclang", it))]
-    run("clang-22", *machine, *flags, "-emit-llvm", "-c", source, "-o", bitcode)
+    return ["clang-22", *machine, *flags, "-emit-llvm", "-c", source, "-o", bitcode]
+
+
+def keep_only(kernels: list[str], bitcode: Path) -> None:
     # Clang would keep the body of a kernel for NVIDIA out of line.
-    inlinable = f"-force-remove-attribute=__clang_ocl_kern_imp_{source.stem}:noinline"
-    kept = f"-internalize-public-api-list={source.stem}"
-    run("opt-22", "-passes=forceattrs,internalize,globaldce", inlinable, kept, bitcode, "-o", bitcode)
+    inlinable = [f"-force-remove-attribute=__clang_ocl_kern_imp_{name}:noinline" for name in kernels]
+    kept = f"-internalize-public-api-list={','.join(kernels)}"
+    run("opt-22", "-passes=forceattrs,internalize,globaldce", *inlinable, kept, bitcode, "-o", bitcode)
+
+
+def back_end_commands(bitcode: Path, target: str, output: Path) -> list[list[object]]:
+    optimised = bitcode.with_name("optimised.bc")
+    # For NVIDIA, LLVM has to be told that OpenCL lets it divide less exactly.
+    flags = ["-filetype=obj"] if is_amd(target) else ["-nvptx-prec-divf32=1"]
+    return [
+        ["opt-22", "-O3", bitcode, "-o", optimised],
+        ["llc-22", "-O3", f"-mcpu={target}", *flags, optimised, "-o", output],
+    ]
 
 
 def compile_with_llvm(source: Path, target: str) -> Compiled:
@@ -78,12 +91,11 @@ def compile_with_llvm(source: Path, target: str) -> Compiled:
     if compiled.code.exists():
         return compiled
     folder.mkdir(parents=True, exist_ok=True)
-    optimised, output = folder / "optimised.bc", folder / "output"
-    make_bitcode(source, target, compiled.bitcode)
-    run("opt-22", "-O3", compiled.bitcode, "-o", optimised)
-    # For NVIDIA, LLVM has to be told that OpenCL lets it divide less exactly.
-    flags = ["-filetype=obj"] if is_amd(target) else ["-nvptx-prec-divf32=1"]
-    run("llc-22", "-O3", f"-mcpu={target}", *flags, optimised, "-o", output)
+    output = folder / "output"
+    run(*front_end_command(source, target, compiled.bitcode))
+    keep_only([source.stem], compiled.bitcode)
+    for command in back_end_commands(compiled.bitcode, target, output):
+        run(*command)
     if is_amd(target):
         run("ld.lld-22", "-shared", output, "-o", compiled.code)
     else:

@@ -93,6 +93,7 @@ Reply serve_nvrtc(Request& request, CompileOptions options) {
   for (size_t index = 0; index < request.headers.size(); ++index) {
     program.headers.push_back({request.header_names.at(index), std::move(request.headers[index])});
   }
+  options.clang.store = Store::from_environment();
   options.clang_flags = {"-include", program.headers.front().name};
   options.clang_flags.insert(options.clang_flags.end(), given.clang_flags.begin(), given.clang_flags.end());
   options.line_info = given.line_info;

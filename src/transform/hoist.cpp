@@ -39,6 +39,7 @@ class Hoisting {
     bool changed = false;
     for (size_t index = loops_.size(); index-- > 0;) {
       loop_ = LoopId(index);
+      if (loop().depth > deepest_loop_to_optimise) continue;
       find_candidates();
       choose();
       changed |= move_wanted();

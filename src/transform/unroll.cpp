@@ -16,9 +16,6 @@
 namespace heddle {
 namespace {
 
-/// A loop is judged by all that it holds, so judging every level of a deep nest would be quadratic.
-constexpr uint32_t depth_limit = 16;
-
 // The most that a loop may cost once it is unrolled.
 constexpr uint64_t ordinary_budget = 480;
 constexpr uint64_t bit_budget = 400;         ///< When it only shifts and masks, which may come to one instruction.
@@ -104,7 +101,8 @@ class Planner {
     for (size_t index = loops_.size(); index-- > 0;) {
       const LoopId id(index);
       const Loop& loop = loops_[id];
-      if (loop.depth > depth_limit || (!plans.empty() && loop.blocks.contains(plans.back().blocks.first))) continue;
+      if (loop.depth > deepest_loop_to_optimise || (!plans.empty() && loop.blocks.contains(plans.back().blocks.first)))
+        continue;
       if (const auto trips = trips_worth_unrolling(id))
         plans.push_back({.blocks = loop.blocks, .copies = *trips, .is_complete = true});
     }

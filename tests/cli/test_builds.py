@@ -185,7 +185,9 @@ class CacheTest(CachingTest):
 
     def test_the_least_recently_used_entries_go(self) -> None:
         self.environment["HEDDLE_CACHE_SIZE"] = "1"
-        self.write("big.cl", "constant int t[15000] = {[0 ... 14999] = N}; kernel void k(global int *p) { *p = t[*p]; }")
+        self.write(
+            "big.cl", "constant int t[15000] = {[0 ... 14999] = N}; kernel void k(global int *p) { *p = t[*p]; }"
+        )
         self.build()
         (favourite,) = self.entries().items()
         others_file = self.write("cache/notes.txt", "")

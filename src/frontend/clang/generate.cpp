@@ -226,9 +226,9 @@ class Precompile : public clang::ASTFrontendAction {
 
   Precompiled result;
 
- protected:
   clang::TranslationUnitKind getTranslationUnitKind() override { return clang::TU_Prefix; }
 
+ protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef /*file*/) override {
     LogKeeper::attach(compiler, log_);

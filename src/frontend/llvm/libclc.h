@@ -24,10 +24,10 @@ class Libclc {
 
   /// For a symbol that one shard takes from another, the original. Otherwise the symbol itself.
   template <typename Symbol>
-  Symbol& resolve(Symbol& symbol) {
-    if (!symbol.isDeclaration() || symbol.getParent()->getModuleIdentifier() != identifier) return symbol;
-    auto* const original = home_of(symbol.getName(), symbol.getContext()).getNamedValue(symbol.getName());
-    return original != nullptr ? *llvm::cast<Symbol>(original) : symbol;
+  Symbol* resolve(Symbol* symbol) {
+    if (!symbol->isDeclaration() || symbol->getParent()->getModuleIdentifier() != identifier) return symbol;
+    auto* const original = home_of(symbol->getName(), symbol->getContext()).getNamedValue(symbol->getName());
+    return original != nullptr ? llvm::cast<Symbol>(original) : symbol;
   }
 
  private:

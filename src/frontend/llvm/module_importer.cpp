@@ -131,8 +131,8 @@ void ModuleImporter::import_body(const PendingFunction& pending) {
 Callee ModuleImporter::callee(llvm::Function& function) {
   if (const auto found = callees_.find(&function); found != callees_.end()) return found->second;
   Callee result;
-  if (llvm::Function& original = libclc_.resolve(function); &original != &function) {
-    result = callee(original);
+  if (llvm::Function* original = libclc_.resolve(&function); original != &function) {
+    result = callee(*original);
   } else if (!function.isDeclaration() && !is_linked_launch_function(function)) {
     result = {.definition = &function, .id = add_function(function, Convention::internal)};
   } else if (result.builtin = find_builtin(function.getName()); result.builtin.emit == nullptr) {
@@ -256,7 +256,7 @@ uint16_t ModuleImporter::file_index(const llvm::DIFile* file) {
 }
 
 VariableId ModuleImporter::variable(const llvm::GlobalVariable& named) {
-  const llvm::GlobalVariable& global = libclc_.resolve(named);
+  const llvm::GlobalVariable& global = *libclc_.resolve(&named);
   if (const VariableId known = variables_.lookup(&global)) return known;
   const llvm::DataLayout& layout = global.getDataLayout();
   Variable result{.space = space_of_number(global.getAddressSpace())};
