@@ -25,7 +25,8 @@ Groups<Value, BlockId> foreign_users(const Function& function, const IdVector<Va
 
 }  // namespace
 
-Liveness::Liveness(const Function& function) : live_in_(function.blocks.size()), pressure_(function.blocks.size()) {
+Liveness::Liveness(const Function& function, size_t most_values)
+    : live_in_(function.blocks.size()), pressure_(function.blocks.size()) {
   const auto homes = defining_blocks(function);
   const auto users = foreign_users(function, homes);
   const Predecessors predecessors = predecessors_of(function);
@@ -35,8 +36,9 @@ Liveness::Liveness(const Function& function) : live_in_(function.blocks.size()),
     while (!pending.empty()) {
       const BlockId block = pending.back();
       pending.pop_back();
-      if (block == homes[value] || (!live_in_[block].empty() && live_in_[block].back() == value)) continue;
-      live_in_[block].push_back(value);
+      ValueList& live = live_in_[block];
+      if (block == homes[value] || live.size() == most_values || (!live.empty() && live.back() == value)) continue;
+      live.push_back(value);
       for (const EdgeId edge : predecessors[block]) pending.push_back(edge.source);
     }
   }

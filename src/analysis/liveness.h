@@ -7,7 +7,11 @@ namespace heddle {
 
 class Liveness {
  public:
-  explicit Liveness(const Function& function);
+  /// Far more values than any pass tells apart from "too many".
+  static constexpr size_t enough_to_optimise = 256;
+
+  /// A value is not followed into a block that has `most_values` already, which keeps the cost linear.
+  explicit Liveness(const Function& function, size_t most_values = SIZE_MAX);
 
   /// The values defined before a block and needed in or after it. Leaves and the block's parameters are not listed.
   [[nodiscard]] const ValueList& live_in(BlockId block) const { return live_in_[block]; }

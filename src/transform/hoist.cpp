@@ -28,7 +28,7 @@ class Hoisting {
         dominators_(function, predecessors_),
         loops_(function),
         loop_writes_(classes_written_in_loops(function, provenance_, loops_)),
-        liveness_(function),
+        liveness_(function, Liveness::enough_to_optimise),
         homes_(defining_blocks(function)),
         uses_(count_uses(function)),
         candidate_in_(function.value_count()),

@@ -52,7 +52,7 @@ bool is_worth_inlining(const Function& function, uint32_t calls) {
   const uint64_t growth = cost * (calls - 1);
   if (cost <= always_worth || growth <= growth_limit) return true;
   return growth <= growth_limit_with_storage &&
-         (may_take_slot(function) || Liveness(function).peak_pressure() > crowded);
+         (may_take_slot(function) || Liveness(function, Liveness::enough_to_optimise).peak_pressure() > crowded);
 }
 
 bool resolve_indirect_calls(Module& module, Function& function) {

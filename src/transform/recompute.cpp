@@ -90,7 +90,7 @@ class Recomputation {
 
 bool recompute_values(Module& /*module*/, Function& function) {
   if (function.blocks.size() == 1 || function.value_count() <= free_registers) return false;
-  const Liveness liveness(function);
+  const Liveness liveness(function, Liveness::enough_to_optimise);
   return liveness.peak_pressure() > free_registers && Recomputation(function, liveness).run();
 }
 
