@@ -108,8 +108,15 @@ void Provenance::mark_escaping_operands(Value instruction, std::span<const Loan>
 }
 
 void Provenance::find_escapes(std::span<const Loan> loans) {
+  bool has_address_bits = false;
   for (const Block& block : function_.blocks) {
-    for (const Value instruction : block.body) mark_escaping_operands(instruction, loans);
+    for (const Value value : block.body) {
+      // Most instructions are arithmetic, which can only see an address that has been made an integer before.
+      const Instruction& instruction = function_[value];
+      has_address_bits |= instruction.op == Op::to_integer;
+      if (has_address_bits || is_address(instruction.type) || !has(instruction.op, trait::evaluable))
+        mark_escaping_operands(value, loans);
+    }
     for (const Edge& edge : block.terminator.edges()) {
       for (size_t position = 0; position < edge.arguments.size(); ++position) {
         if (!roots_[function_.blocks[edge.target].parameters[position]]) mark_escape(edge.arguments[position]);

@@ -98,9 +98,9 @@ constexpr auto finishing = std::to_array<Pass>({
     {"divide-in-loops", reduce_divisions_in_loops, 2},
     {"rotate-loops", rotate_loops, 2},
     tidy,
-    {"reduce-strength", reduce_strength, 2},
     {"narrow-counters", narrow_counters, 2},
     tidy,
+    {"reduce-strength", reduce_strength, 2},
     // Memory is optimised in the pieces that the hardware will access.
     {"legalise-accesses", legalise_accesses, 0},
     {"legalise-arithmetic", legalise_arithmetic, 0},
