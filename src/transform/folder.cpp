@@ -119,6 +119,11 @@ Value Folder::rewrite(const Instruction& instruction) {
   }
   const Op first = function_.op(instruction.words[0]);
   const Op second = instruction.inline_count > 1 ? function_.op(instruction.words[1]) : Op::undefined;
+  if (instruction.op == Op::join && second == Op::high_half) {
+    // The low half of a value that was split may have been simplified beyond what a rule could match.
+    const Value whole = function_.operand(instruction.words[1], 0);
+    if (fold(Op::trunc, Type::b32, whole) == instruction.words[0]) return whole;
+  }
   if (first == Op::to_integer && second == Op::to_integer && instruction.op >= Op::eq && instruction.op <= Op::le_s) {
     if (const Value simpler = fold_address_comparison(*this, instruction)) return simpler;
   }

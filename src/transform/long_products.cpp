@@ -1,14 +1,13 @@
 // Rebuilds long multiplications as chains of multiply-adds that pass their carries in the flag.
 //
 // Cells that pass their high halves along form a row, and rows that add into each other's results form one sum. What
-// comes out of it are the digits of that sum in base 2^32, however it is added up. Products in even and in odd columns
+// comes out of it are the digits of that sum, however it is added up. Products in even and in odd columns
 // go to two accumulators, so that each lands on an aligned pair of registers and is one instruction on NVIDIA (Emmart,
 // Luitjens, Weems and Woolley, 2016).
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "transform/passes.h"
 #include "transform/product_cells.h"
@@ -113,7 +112,8 @@ struct Timeline {
   Timeline(const Function& function, const ValueList& body) {
     for (uint32_t position = 1; position <= body.size(); ++position) {
       const Value value = body[position - 1];
-      const bool sums = function.op(value) == Op::add || function.op(value) == Op::zext;
+      const bool sums =
+          function.op(value) == Op::add || function.op(value) == Op::zext || function.op(value) == Op::lt_u;
       for (const Value result : function.results(value)) defined[result] = position;
       for (const Value operand : function.operands(value)) {
         first_use.try_emplace(operand, position);
@@ -130,11 +130,11 @@ struct Timeline {
 
 class LongProducts {
  public:
-  LongProducts(Function& function, BlockId block, Replacements& replacements)
+  LongProducts(Function& function, BlockId block, Cells cells, Replacements& replacements)
       : function_(function),
         builder_(function, block),
         replacements_(replacements),
-        cells_(find_cells(function, block)),
+        cells_(std::move(cells)),
         timeline_(function, function.blocks[block].body),
         successors_(cells_.size()),
         places_(cells_.size()) {}
@@ -268,34 +268,55 @@ class LongProducts {
     return position;
   }
 
-  Value word(Value value) { return builder_.resize(value, Type::b32); }
+  /// The 32-bit parts of a word, lowest first.
+  ValueList parts_of(Value value, size_t count) {
+    ValueList parts{builder_.resize(value, Type::b32)};
+    if (count == 2) parts.push_back(builder_.unary(Op::high_half, value));
+    return parts;
+  }
 
-  void emit(const Sum& sum) {
-    const size_t columns = sum.digits.size();
-    builder_.location = function_.location(values_of(sum.digits.back())[0]);
-    std::array accumulators = {Accumulator(builder_, columns), Accumulator(builder_, columns)};
-    for (const auto& [column, term] : sum.words) {
-      accumulators[accumulators[0].is_free(column) ? 0 : 1].add_word(column, word(term.value));
-    }
-    for (const std::vector<Input>& row : sum.rows) {
+  /// The products of a row with one part of their second factors make one chain in each accumulator.
+  void add_products(std::array<Accumulator, 2>& accumulators, const std::vector<Input>& row, size_t count) {
+    for (size_t second = 0; second < count; ++second) {
       for (size_t parity = 0; parity < 2; ++parity) {
         for (const auto& [column, term] : row) {
-          if (column % 2 == parity) accumulators[parity].add_product(column, word(term.value), word(term.factor));
+          const size_t first = (parity + column * count + second) % 2;
+          if (first >= count) continue;
+          accumulators[parity].add_product(column * count + first + second, parts_of(term.value, count)[first],
+                                           parts_of(term.factor, count)[second]);
         }
         accumulators[parity].end_chain();
       }
     }
-    for (size_t column = 0; column < columns; ++column) {
-      accumulators[0].add(column, accumulators[1].word(column));
-      for (const Value value : values_of(sum.digits[column]))
-        replacements_.add(value, builder_.resize(accumulators[0].word(column), function_.type(value)));
+  }
+
+  void emit(const Sum& sum) {
+    const size_t count = size_of(cells_[sum.digits[0].cell].word) / 4;
+    const size_t columns = sum.digits.size() * count;
+    builder_.location = function_.location(values_of(sum.digits.back())[0]);
+    std::array accumulators = {Accumulator(builder_, columns), Accumulator(builder_, columns)};
+    for (const Input& input : sum.words) {
+      size_t column = input.column * count;
+      for (const Value part : parts_of(input.term.value, count)) {
+        accumulators[accumulators[0].is_free(column) ? 0 : 1].add_word(column, part);
+        ++column;
+      }
+    }
+    for (const std::vector<Input>& row : sum.rows) add_products(accumulators, row, count);
+    Accumulator& total = accumulators[0];
+    for (size_t column = 0; column < columns; ++column) total.add(column, accumulators[1].word(column));
+    for (size_t column = 0; column < columns; column += count) {
+      const Value digit =
+          count == 1 ? total.word(column) : builder_.binary(Op::join, total.word(column), total.word(column + 1));
+      for (const Value value : values_of(sum.digits[column / count]))
+        replacements_.add(value, builder_.resize(digit, function_.type(value)));
     }
   }
 
   Function& function_;
   Builder builder_;
   Replacements& replacements_;
-  IdVector<CellId, Cell> cells_;
+  Cells cells_;
   Timeline timeline_;
   IdVector<CellId, CellId> successors_;
   IdVector<CellId, Place> places_;
@@ -305,14 +326,20 @@ class LongProducts {
 }  // namespace
 
 bool rebuild_long_products(Module& /*module*/, Function& function) {
-  const auto is_wide_product = [&](Value value) {
-    return function.op(value) == Op::mul && function.type(value) == Type::b64 &&
-           function.op(function.operand(value, 0)) == Op::zext;
-  };
   Replacements replacements(function);
   for (const BlockId block : function.blocks.ids()) {
-    if (std::cmp_greater_equal(std::ranges::count_if(function.blocks[block].body, is_wide_product), fewest_products))
-      LongProducts(function, block, replacements).run();
+    size_t wide = 0;
+    std::array<size_t, 2> high = {};
+    for (const Value value : function.blocks[block].body) {
+      const bool is_long = function.type(value) == Type::b64;
+      if (function.op(value) == Op::mul_high_u) ++high[is_long ? 1 : 0];
+      if (function.op(value) == Op::mul && is_long && function.op(function.operand(value, 0)) == Op::zext) ++wide;
+    }
+    if (std::max({wide, high[0], high[1]}) < fewest_products) continue;
+    Cells cells = wide >= std::max(high[0], high[1])
+                      ? find_wide_cells(function, block)
+                      : find_compared_cells(function, block, high[0] > high[1] ? Type::b32 : Type::b64);
+    LongProducts(function, block, std::move(cells), replacements).run();
   }
   replacements.apply(function);
   return !replacements.empty();

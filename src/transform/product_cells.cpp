@@ -4,17 +4,19 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace heddle {
 namespace {
 
 constexpr size_t term_limit = 3;
 
+/// Simplification computes a low half apart from its cell, in 32 bits; it is recognised by having the same terms.
 class CellFinder {
  public:
   CellFinder(Function& function, BlockId block) : function_(function), body_(function.blocks[block].body) {}
 
-  IdVector<CellId, Cell> run() {
+  Cells run() {
     for (const Value value : body_) {
       if (const Value sum = split_by(value)) ids_[sum] = {};
     }
@@ -109,15 +111,102 @@ class CellFinder {
 
   Function& function_;
   const ValueList& body_;
-  IdVector<CellId, Cell> cells_;
+  Cells cells_;
   absl::flat_hash_map<Value, CellId> ids_;  ///< Every value whose high half is used; invalid if it is no cell.
   absl::flat_hash_map<Value, CellId> low_of_;
   absl::flat_hash_set<Value> is_term_;
   absl::flat_hash_map<Key, CellId> by_terms_;
 };
 
+class ComparedCells {
+ public:
+  ComparedCells(const Function& function, BlockId block) : function_(function), body_(function.blocks[block].body) {}
+
+  Cells run(Type word) {
+    for (const Value value : body_) {
+      if (function_.op(value) == Op::mul) products_[factors_of(value)] = value;
+    }
+    // Latest first, since a high half that has had only some of its carries looks like one too.
+    std::vector<Cell> found;
+    for (const Value value : body_ | std::views::reverse) {
+      if (function_.type(value) != word || parts_.contains(value)) continue;
+      if (auto cell = cell_with_high(value)) found.push_back(std::move(*cell));
+    }
+    Cells cells;
+    for (Cell& cell : found | std::views::reverse) add(cells, std::move(cell));
+    return cells;
+  }
+
+ private:
+  [[nodiscard]] std::pair<Value, Value> factors_of(Value product) const {
+    return std::minmax({function_.operand(product, 0), function_.operand(product, 1)});
+  }
+
+  /// The sum `s` of a carry `s < x`, where x is an operand of s.
+  [[nodiscard]] Value sum_that_carries(Value carry) const {
+    if (function_.op(carry) != Op::zext || function_.op(function_.operand(carry, 0)) != Op::lt_u) return {};
+    const auto [sum, x, unused] = function_[function_.operand(carry, 0)].words;
+    const bool wraps =
+        function_.op(sum) == Op::add && (function_.operand(sum, 0) == x || function_.operand(sum, 1) == x);
+    return wraps ? sum : Value();
+  }
+
+  std::optional<Cell> cell_with_high(Value high) {
+    if (function_.op(high) != Op::add && function_.op(high) != Op::mul_high_u) return {};
+    ValueList parts{high};
+    ValueList sums;
+    Value product;
+    for (size_t next = 0; next < parts.size(); ++next) {
+      const Value part = parts[next];
+      if (function_.op(part) == Op::add && parts.size() < 2 * term_limit - 1) {
+        parts.insert(parts.end(), {function_.operand(part, 0), function_.operand(part, 1)});
+      } else if (function_.op(part) == Op::mul_high_u && !product) {
+        product = part;
+      } else if (!sums.emplace_back(sum_that_carries(part))) {
+        return {};
+      }
+    }
+    if (!product || !products_.contains(factors_of(product))) return {};
+    Cell cell{.word = function_.type(high), .terms = {{function_.operand(product, 0), function_.operand(product, 1)}}};
+    Value low = products_.at(factors_of(product));
+    std::ranges::sort(sums);
+    for (const Value sum : sums) {
+      const auto [a, b, unused] = function_[sum].words;
+      if (a != low && b != low) return {};
+      cell.terms.push_back({.value = a == low ? b : a});
+      low = sum;
+    }
+    cell.halves = {ValueList{low}, ValueList{high}};
+    parts_.insert(parts.begin(), parts.end());
+    return cell;
+  }
+
+  void add(Cells& cells, Cell cell) {
+    for (CellTerm& term : cell.terms) {
+      const auto found = term.factor ? halves_.end() : halves_.find(term.value);
+      if (found == halves_.end()) continue;
+      std::tie(term.source, term.is_high) = found->second;
+      ++cells[term.source].takers[term.is_high ? 1 : 0];
+    }
+    // A value that is a half of two cells would be replaced twice.
+    if (halves_.contains(cell.halves[0][0])) return;
+    for (const bool is_high : {false, true}) halves_[cell.halves[is_high ? 1 : 0][0]] = {CellId(cells.size()), is_high};
+    cells.add(std::move(cell));
+  }
+
+  const Function& function_;
+  const ValueList& body_;
+  absl::flat_hash_map<std::pair<Value, Value>, Value> products_;
+  absl::flat_hash_set<Value> parts_;
+  absl::flat_hash_map<Value, std::pair<CellId, bool>> halves_;
+};
+
 }  // namespace
 
-IdVector<CellId, Cell> find_cells(Function& function, BlockId block) { return CellFinder(function, block).run(); }
+Cells find_wide_cells(Function& function, BlockId block) { return CellFinder(function, block).run(); }
+
+Cells find_compared_cells(const Function& function, BlockId block, Type word) {
+  return ComparedCells(function, block).run(word);
+}
 
 }  // namespace heddle

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "analysis/cost.h"
-#include "analysis/provenance.h"
+#include "analysis/memory_classes.h"
 #include "analysis/trip_count.h"
 #include "transform/clone.h"
 #include "transform/normalise.h"
@@ -21,6 +21,7 @@ constexpr uint64_t ordinary_budget = 480;
 constexpr uint64_t bit_budget = 400;         ///< When it only shifts and masks, which may come to one instruction.
 constexpr uint64_t tile_budget = 1200;       ///< When its indices into shared memory become offsets.
 constexpr uint64_t promotion_budget = 4000;  ///< When that may take a slot out of local memory.
+constexpr uint64_t table_budget = 100000;    ///< When all of it folds to the constants of a table.
 constexpr uint64_t requested_budget = 1 << 20;
 constexpr uint64_t growth_budget = 1 << 21;  ///< For all of a function's loops at once.
 
@@ -152,7 +153,7 @@ class Planner {
     for (const BlockId block : loops_[id].blocks) {
       for (const Value value : function_.blocks[block].body) add_to_forecast(forecast, id, value);
     }
-    if (forecast.indexes_slot) return promotion_budget / cost;
+    if (forecast.indexes_slot) return (builds_table(id) ? table_budget : promotion_budget) / cost;
     uint64_t budget = forecast.only_moves_bits ? bit_budget : ordinary_budget;
     if (forecast.indexes_tile) budget = tile_budget;
     // What folds away still takes time to compile.
@@ -178,6 +179,43 @@ class Planner {
         return false;
     }
     return true;
+  }
+
+  /// Whether a store is the only write at a run-time offset into its slot.
+  bool fills_slot_alone(Value store) {
+    const auto slot_of = [&](Value write) {
+      const Value address = function_.operand(write, 0);
+      const bool is_indexed = !function_.is_leaf(split_address(function_, address).base);
+      return is_indexed && provenance_.is_private(address) ? provenance_.slot(address) : SlotId();
+    };
+    if (indexed_stores_.empty()) {
+      indexed_stores_.resize(function_.slots.size());
+      for (const Block& block : function_.blocks) {
+        for (const Value value : block.body) {
+          if (function_.op(value) == Op::store && slot_of(value)) ++indexed_stores_[slot_of(value)];
+        }
+      }
+    }
+    return is_plain(function_, store, Op::store) && slot_of(store) && indexed_stores_[slot_of(store)] == 1;
+  }
+
+  /// Whether a loop does nothing but compute from constants, and fill slots that nothing else changes much.
+  bool builds_table(LoopId id) {
+    const Loop& loop = loops_[id];
+    const auto is_known = [&](Value value) { return function_.is_leaf(value) || loop.blocks.contains(homes_[value]); };
+    const auto folds = [&](Value value) {
+      return std::ranges::all_of(function_.operands(value), is_known) &&
+             (has(function_.op(value), trait::evaluable) || fills_slot_alone(value));
+    };
+    for (const BlockId block : loop.blocks) {
+      if (!std::ranges::all_of(function_.blocks[block].body, folds)) return false;
+    }
+    // The way in is nearly always from the block before.
+    return loop.is_innermost &&
+           std::ranges::any_of(function_.blocks[BlockId(loop.header().index - 1)].terminator.edges(),
+                               [&](const Edge& edge) {
+                                 return edge.target == loop.header() && std::ranges::all_of(edge.arguments, is_known);
+                               });
   }
 
   void add_to_forecast(Forecast& forecast, LoopId id, Value value) {
@@ -216,7 +254,8 @@ class Planner {
   Predecessors predecessors_;
   IdVector<Value, BlockId> homes_;
   IdVector<Value, LoopId> follows_counter_;
-  IdVector<Value, LoopId> is_foreseen_;  ///< Computed from counters and invariants alone.
+  IdVector<Value, LoopId> is_foreseen_;        ///< Computed from counters and invariants alone.
+  IdVector<SlotId, uint32_t> indexed_stores_;  ///< Counted when first needed.
   uint64_t growth_left_ = growth_budget;
 };
 

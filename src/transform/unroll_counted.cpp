@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "analysis/cost.h"
+#include "analysis/liveness.h"
 #include "analysis/memory_classes.h"
 #include "transform/clone.h"
 #include "transform/counted_loop.h"
@@ -37,6 +38,7 @@ struct Work {
   uint32_t changeable_loads = 0;
   uint32_t writes = 0;
   uint32_t branches = 0;
+  uint32_t pressure = 0;
 
   /// 1 if unrolling would neither let loads overlap nor save a good part of the accesses and branches.
   [[nodiscard]] uint32_t best_factor() const {
@@ -46,6 +48,15 @@ struct Work {
     return cost <= 18 ? 4 : cost <= 34 ? 2 : 1;
   }
 };
+
+/// The largest factor up to `wanted` whose loads in flight do not take a loop past its next step of occupancy. Two
+/// copies are always allowed: their overlap is worth the few registers.
+uint32_t within_occupancy_step(uint32_t wanted, uint32_t loads, uint32_t pressure) {
+  constexpr uint32_t first_step = 32;
+  const uint32_t step = std::max(first_step, std::bit_ceil(pressure + 1));
+  while (wanted > 2 && pressure + loads * (wanted - 1) > step) wanted /= 2;
+  return wanted;
+}
 
 /// Empty for a loop that lanes have to go through together. What is invariant loses its home.
 std::optional<Work> work_in(const Function& function, const Loop& loop, IdVector<Value, BlockId>& homes) {
@@ -83,6 +94,7 @@ void choose_factor(Plan& plan, uint32_t request, const Work& work, uint64_t trip
     plan.factor = work.best_factor();
     // That is little more code than two copies and a remainder.
     if (plan.factor == 2 && divides(4)) plan.factor = 4;
+    plan.factor = within_occupancy_step(plan.factor, work.loads, work.pressure);
     while (plan.factor > 1 && 2 * plan.factor > most_trips) plan.factor /= 2;
     // One that leaves no remainder may be a little smaller or larger.
     for (const uint32_t other : {plan.factor, plan.factor + 1, plan.factor - 1, plan.factor - 2, plan.factor / 2}) {
@@ -96,14 +108,19 @@ void choose_factor(Plan& plan, uint32_t request, const Work& work, uint64_t trip
 
 std::vector<Plan> plan_loops(const Function& function, const Loops& loops, const Predecessors& predecessors) {
   auto homes = defining_blocks(function);
+  std::optional<Liveness> liveness;
   std::vector<Plan> plans;
   for (const LoopId id : loops.ids()) {
     const Loop& loop = loops[id];
     const uint32_t request = function.blocks[loop.header()].unroll;
     if (!loop.is_innermost || request == unroll::never) continue;
     const auto counted = as_counted_loop(function, loop, predecessors, homes);
-    const auto work = counted ? work_in(function, loop, homes) : std::nullopt;
+    auto work = counted ? work_in(function, loop, homes) : std::nullopt;
     if (!work) continue;
+    if (work->loads != 0 && work->best_factor() > 1) {
+      if (!liveness) liveness.emplace(function);
+      for (const BlockId block : loop.blocks) work->pressure = std::max(work->pressure, liveness->pressure(block));
+    }
     const auto incoming = predecessors[loop.header()];
     const Value start = edge_at(function, incoming.front()).arguments[counted->position];
     Plan plan{.blocks = loop.blocks, .counted = *counted};

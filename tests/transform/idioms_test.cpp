@@ -223,6 +223,52 @@ TEST(LongProducts, AreChainsOfMultiplyAdds) {
   EXPECT_GE(count_matches(kernels.ptx(), R"(madc\.hi)"), 2) << kernels.ptx();
 }
 
+TEST(LongProducts, MayHaveLongWordsAndCompare) {
+  Kernels kernels = idiom(R"(
+    ulong a[2] = {~(ulong)x, (long)(int)x * 0x123456789}, b[2] = {-(ulong)t, ~(x * 0x9876543ul)}, r[4] = {~0ul - t, -1};
+    for (int i = 0; i < 2; i++) {
+      ulong c = 0;
+      for (int j = 0; j < 2; j++) {
+        ulong low = a[j] * b[i] + c, high = mul_hi(a[j], b[i]) + (low < c);
+        r[i + j] += low;
+        c = high + (r[i + j] < low);
+      }
+      r[i + 2] = c;
+    }
+    for (int i = 0; i < 4; i++) out[t] = out[t] * 3 + r[i] % 1000003;)");
+  check_words(kernels, [](uint32_t x, uint32_t t) {
+    const std::array<uint64_t, 2> a = {~uint64_t{x}, static_cast<uint64_t>(static_cast<int32_t>(x)) * 0x123456789};
+    const std::array<uint64_t, 2> b = {-uint64_t{t}, ~(x * uint64_t{0x9876543})};
+    std::array<uint64_t, 4> r = {UINT64_MAX - t, UINT64_MAX};
+    for (size_t i = 0; i < 2; ++i) {
+      const Wide first = Wide{a[0]} * b[i] + r[i];
+      const Wide second = Wide{a[1]} * b[i] + r[i + 1] + (first >> 64);
+      std::ranges::copy(std::array<Wide, 3>{first, second, second >> 64}, r.begin() + i);
+    }
+    uint32_t sum = 0;
+    for (const uint64_t word : r) sum = sum * 3 + word % 1000003;
+    return sum;
+  });
+  EXPECT_GE(count_matches(kernels.ptx(), R"(madc\.hi[.c]*\.u32)"), 8) << kernels.ptx();
+}
+
+TEST(Tables, ThatALongLoopBuildsAreConstants) {
+  Kernels kernels = idiom(R"(
+    uint table[256];
+    for (uint i = 0; i < 256; i++) {
+      uint c = i;
+      for (int k = 0; k < 8; k++) c = c & 1 ? 0xedb88320 ^ c >> 1 : c >> 1;
+      table[i] = c;
+    }
+    out[t] = table[x & 255];)");
+  check_words(kernels, [](uint32_t x, uint32_t) {
+    uint32_t c = x & 255;
+    for (int k = 0; k < 8; ++k) c = c >> 1 ^ (-(c & 1) & 0xedb88320);
+    return c;
+  });
+  EXPECT_EQ(local_bytes(kernels), 0);
+}
+
 TEST(LoopDivision, AnInvariantDivisorBecomesAReciprocal) {
   Kernels kernels = idiom(R"(
     int d = x | 2; ulong e = (ulong)x * t + 1; uint r = x;
