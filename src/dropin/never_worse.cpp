@@ -88,16 +88,6 @@ std::string without_figures(std::string_view log) {
   });
 }
 
-/// In relocatable code a kernel's frame is the first after its heading, and the others are of unrelated functions. What
-/// it calls is the same or less after optimising, so its own figures decide.
-std::string without_functions(std::string_view log) {
-  bool is_in_kernel = false;
-  return without_lines(log, [&](std::string_view line) {
-    if (line.find("Compiling entry function") != std::string_view::npos) is_in_kernel = true;
-    return line.find(" bytes stack frame") != std::string_view::npos && !std::exchange(is_in_kernel, false);
-  });
-}
-
 struct Measured {
   Assembly assembly;
   absl::flat_hash_map<std::string, Resources> kernels;
@@ -168,8 +158,8 @@ class Contest {
  private:
   [[nodiscard]] Measured measure(std::string_view ptx) const {
     Measured measured = {.assembly = ptxas_.assemble(ptx, source_.path, chip_, {"-v"})};
-    const std::string& log = measured.assembly.log;
-    for (KernelReport& kernel : read_ptxas_log(is_relocatable_ ? without_functions(log) : log, 0, "")) {
+    // In relocatable code, what a kernel calls is the same or less after optimising, so its own figures decide.
+    for (KernelReport& kernel : read_ptxas_log(measured.assembly.log, 0, "", is_relocatable_)) {
       measured.kernels[kernel.name] = std::move(kernel.resources);
     }
     return measured;

@@ -69,8 +69,7 @@ Json describe_function(const Study& study, const Chip& chip, std::vector<uint8_t
   }
   add_row({});
 
-  // In other languages a kernel's one call is the user's own.
-  const bool is_stub = study.is_stub() && study.module.files.front().ends_with(".cl");
+  const bool is_stub = study.is_stub();
   Places call_sites(is_file_named);
   for (const Location site : function.call_sites) call_sites.add(site);
   return {{"name", function.signature.name},

@@ -153,7 +153,9 @@ void Study::find_block_locations() {
   const auto has_lines = [&](const Block& block) { return std::ranges::any_of(block.body, is_elsewhere); };
   has_source_lines_ = function.signature.location.file == 0 && std::ranges::any_of(function.blocks, has_lines);
   const auto is_outermost = [](const Location& site) { return site.inlined_at == 0; };
-  is_stub_ = function.signature.is_kernel && std::ranges::count_if(function.call_sites, is_outermost) == 1;
+  // In other languages a kernel's one call is the user's own.
+  is_stub_ = function.signature.is_kernel && std::ranges::count_if(function.call_sites, is_outermost) == 1 &&
+             std::ranges::any_of(module.files, [](const std::string& file) { return file.ends_with(".cl"); });
   Location next;
   for (size_t index = function.blocks.size(); index-- > 0;) {
     const Block& block = function.blocks[BlockId(index)];

@@ -18,7 +18,6 @@ namespace {
 
 // The most that a loop may cost once it is unrolled.
 constexpr uint64_t ordinary_budget = 480;
-constexpr uint64_t bit_budget = 400;         ///< When it only shifts and masks, which may come to one instruction.
 constexpr uint64_t tile_budget = 1200;       ///< When its indices into shared memory become offsets.
 constexpr uint64_t promotion_budget = 4000;  ///< When that may take a slot out of local memory.
 constexpr uint64_t table_budget = 100000;    ///< When all of it folds to the constants of a table.
@@ -79,7 +78,6 @@ uint64_t loop_cost(const Function& function, const Loop& loop) {
 /// What an iteration comes to when the counters are constants.
 struct Forecast {
   uint64_t cost = 1;
-  bool only_moves_bits = true;
   bool indexes_slot = false;  ///< At an address that only counters move.
   bool indexes_tile = false;  ///< In shared memory, at an address that counters and invariants make.
 };
@@ -154,8 +152,7 @@ class Planner {
       for (const Value value : function_.blocks[block].body) add_to_forecast(forecast, id, value);
     }
     if (forecast.indexes_slot) return (builds_table(id) ? table_budget : promotion_budget) / cost;
-    uint64_t budget = forecast.only_moves_bits ? bit_budget : ordinary_budget;
-    if (forecast.indexes_tile) budget = tile_budget;
+    const uint64_t budget = forecast.indexes_tile ? tile_budget : ordinary_budget;
     // What folds away still takes time to compile.
     if (loops_[id].is_innermost) return budget / std::max(forecast.cost, cost / 4);
     // The inner loops of a triangle run half as often as the outer one.
@@ -230,8 +227,6 @@ class Planner {
       return;
     }
     if (has(op, trait::evaluable) && std::ranges::all_of(operands, is_foreseen)) is_foreseen_[value] = id;
-    forecast.only_moves_bits &= info(op).shape == Shape::logic || info(op).shape == Shape::shift || op == Op::select ||
-                                op == Op::eq || op == Op::ne;
     // The constants in a wide index end up in the offsets of accesses, and a fixed divisor makes a division cheap.
     const bool indexes = op == Op::shl || op == Op::sext || op == Op::zext || op == Op::offset;
     const bool divides = op >= Op::div_u && op <= Op::rem_s;

@@ -83,6 +83,24 @@ TEST(UnrollCounted, PointersCountToo) {
   EXPECT_EQ(count_loops(kernels), 2);
 }
 
+TEST(UnrollCounted, StopsShortOfTheNextStepOfOccupancy) {
+  const auto loads_with_live_values = [](uint32_t count) {
+    const std::string each = "_Pragma(\"unroll\") for (uint j = 0; j < " + std::to_string(count) + "; j++) ";
+    Kernels kernels = word_kernel("uint held[32];" + each + "held[j] = in[j] * x;" +
+                                  "for (uint i = 0; i < t / 2; i++) x += in[i] * in[i + 32] + in[i + 9];" + each +
+                                  "x = x * 3 ^ held[j]; out[t] = x;");
+    check_words(kernels, [&](uint32_t x, uint32_t t) {
+      const uint32_t first = x;
+      for (uint32_t i = 0; i < t / 2; ++i) x += input_word(i) * input_word(i + 32) + input_word(i + 9);
+      for (uint32_t j = 0; j < count; ++j) x = x * 3 ^ input_word(j) * first;
+      return x;
+    });
+    return count_ops_in_loops(kernels, Op::load);
+  };
+  EXPECT_EQ(loads_with_live_values(2), 3 * (4 + 1));
+  EXPECT_EQ(loads_with_live_values(16), 3 * (2 + 1));
+}
+
 TEST(Unroll, ALoopOverATileBecomesOffsets) {
   Kernels kernels = word_kernel(R"(
     local uint tile[64];
