@@ -107,8 +107,9 @@ def twin_of(number: int, name: str, kernel: Kernel, parameters: str | None) -> s
     fields, descriptor = kernel.fields, kernel.descriptor
     if parameters is None:
         parameters = ", ".join(map(parameter_like, kernel.declared()))
-    clobbers = f"~{{v{int(fields['vgpr_count']) - 1}}},~{{s{min(int(fields['sgpr_count']), 106) - 1}}}"
-    body = [f'call void asm sideeffect "", "{clobbers}{",~{vcc}" * (int(fields["sgpr_count"]) > 106)}"()']
+    needs_vcc = int(fields["sgpr_count"]) > 106  # It counts as two.
+    clobbers = f"~{{v{int(fields['vgpr_count']) - 1}}},~{{s{int(fields['sgpr_count']) - 2 * needs_vcc - 1}}}"
+    body = [f'call void asm sideeffect "", "{clobbers}{",~{vcc}" * needs_vcc}"()']
     variables = ""
     if fields["private_segment_fixed_size"] != "0":
         body.append(f"%.stack = alloca [{fields['private_segment_fixed_size']} x i8], addrspace(5)")

@@ -114,6 +114,22 @@ class Reach {
   Studies studies_;
 };
 
+/// Clang's OpenCL kernels do. In other languages a kernel's one call is the user's own.
+bool only_calls_its_body(const Module& module, const Function& function) {
+  const auto is_outermost = [](const Location& site) { return site.inlined_at == 0; };
+  if (!function.signature.is_kernel || std::ranges::count_if(function.call_sites, is_outermost) != 1 ||
+      std::ranges::none_of(module.files, [](const std::string& file) { return file.ends_with(".cl"); })) {
+    return false;
+  }
+  const Location call = *std::ranges::find_if(function.call_sites, is_outermost);
+  const auto is_own_store = [&](Value value) {
+    const Location place = function.location(value);
+    return function.op(value) == Op::store && is_outermost(place) && place.file == call.file && place.line > call.line;
+  };
+  return std::ranges::none_of(function.blocks,
+                              [&](const Block& block) { return std::ranges::any_of(block.body, is_own_store); });
+}
+
 }  // namespace
 
 Study::Study(const Module& whole, FunctionId studied, const Study* caller, const FirstCall& first)
@@ -152,10 +168,7 @@ void Study::find_block_locations() {
   const auto is_elsewhere = [&](Value value) { return outermost(function.location(value)).file != 0; };
   const auto has_lines = [&](const Block& block) { return std::ranges::any_of(block.body, is_elsewhere); };
   has_source_lines_ = function.signature.location.file == 0 && std::ranges::any_of(function.blocks, has_lines);
-  const auto is_outermost = [](const Location& site) { return site.inlined_at == 0; };
-  // In other languages a kernel's one call is the user's own.
-  is_stub_ = function.signature.is_kernel && std::ranges::count_if(function.call_sites, is_outermost) == 1 &&
-             std::ranges::any_of(module.files, [](const std::string& file) { return file.ends_with(".cl"); });
+  is_stub_ = only_calls_its_body(module, function);
   Location next;
   for (size_t index = function.blocks.size(); index-- > 0;) {
     const Block& block = function.blocks[BlockId(index)];

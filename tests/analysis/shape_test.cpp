@@ -14,7 +14,8 @@ class Marked {
       : kernels_(opencl("#define MARK(n) (*mark = n)\n"
                         "kernel void k(volatile global int *mark, global int *data, int a, int n) {\n"
                         "  int t = get_local_id(0);\n" +
-                        body + "}")) {}
+                            body + "}",
+                        {.disabled_passes = {"unroll-counted", "unroll-by-factor"}})) {}
 
   const Function& function() { return *kernels_.optimised().functions.begin(); }
 
