@@ -19,6 +19,13 @@ uint64_t parse_number(std::string_view option, std::string_view text, uint64_t l
   return number;
 }
 
+double parse_seconds(std::string_view option, std::string_view text) {
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error == std::errc() && end == text.end() && seconds > 0) return seconds;
+  throw UsageError(fmt::format("{} needs a number of seconds above 0, such as 10 or 0.5, not '{}'", option, text));
+}
+
 std::array<uint32_t, 3> parse_extents(std::string_view option, std::string_view text) {
   std::array<uint32_t, 3> extents = {1, 1, 1};
   std::string_view rest = text;

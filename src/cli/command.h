@@ -56,6 +56,9 @@ class Command {
 /// A decimal or `0x` number, as the value of `option`. Throws `UsageError` for anything else, or one above `largest`.
 uint64_t parse_number(std::string_view option, std::string_view text, uint64_t largest = UINT32_MAX);
 
+/// A number above 0, which may have a fraction, as the value of `option`.
+double parse_seconds(std::string_view option, std::string_view text);
+
 /// `X[,Y[,Z]]`, each at least 1, as the value of `option`. What is left out is 1.
 std::array<uint32_t, 3> parse_extents(std::string_view option, std::string_view text);
 

@@ -33,7 +33,7 @@ struct Array {
   std::string bytes;
 };
 
-/// Throws `UsageError` for a `.npy` file that is malformed, big-endian or in Fortran's order.
+/// Throws `UsageError` for a `.npy` file that is malformed.
 Array read_array(const std::string& path);
 
 /// The contents of the file `path` for an array. For `-` they are text, with a line for each row.

@@ -70,6 +70,7 @@ class RunCommand : public Command {
         {"--block", &block_, "X[,Y[,Z]]", "Threads in each block", true},
         {"--target", &target_, "T", "Run what `compile` would write for this target, not the optimised IR"},
         {"--dynamic-shared", &dynamic_shared_, "BYTES", "Dynamic shared memory for each block"},
+        {"--timeout", &timeout_, "SECONDS", "Fail, and say where the kernel was, if it runs for longer"},
         {"--stats", &wants_statistics_, "", "Count the instructions executed, on standard error"},
         {"--device", &device_, "cpu|cuda", "Where to run: the CPU (the default) or the first NVIDIA GPU"},
         {"--sanitize", &sanitizes_, "", "Also find data races, uninitialised values and divergent barriers"}};
@@ -81,6 +82,7 @@ class RunCommand : public Command {
     const Chip* chip = target_.empty() ? nullptr : &find_chip(target_);
     execute::Launch launch{parse_extent("--grid", grid_), parse_extent("--block", block_),
                            parse_number("--dynamic-shared", dynamic_shared_)};
+    if (!timeout_.empty()) launch.timeout_seconds = parse_seconds("--timeout", timeout_);
     std::string contents = read_file(input_);
     if (emulator::is_code_object(contents)) {
       if (gpu_) throw UsageError(fmt::format("'{}' is AMD's code, which --device cuda cannot run", input_));
@@ -151,6 +153,7 @@ class RunCommand : public Command {
     if (device_ == "cpu") return;
     if (device_ != "cuda") throw UsageError(fmt::format("--device needs cpu or cuda, not '{}'", device_));
     if (sanitizes_) throw UsageError("--sanitize works only with --device cpu");
+    if (!timeout_.empty()) throw UsageError("--timeout works only with --device cpu");
     gpu_.emplace();
     if (target_.empty()) target_ = chip_for(*gpu_).name;
   }
@@ -162,6 +165,7 @@ class RunCommand : public Command {
   std::string block_;
   std::string target_;
   std::string dynamic_shared_ = "0";
+  std::string timeout_;
   std::string device_ = "cpu";
   std::optional<execute::CudaDevice> gpu_;
   bool wants_statistics_ = false;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
-#include "compare/encoding.h"
 #include "support/error.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {

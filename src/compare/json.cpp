@@ -9,8 +9,8 @@
 
 #include "compare/check.h"
 #include "compare/diff.h"
-#include "compare/encoding.h"
 #include "support/error.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {

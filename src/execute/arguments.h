@@ -67,6 +67,10 @@ struct Launch {
   uint64_t dynamic_shared_bytes = 0;
   /// The launch faults once its warps have executed about this many instructions.
   uint64_t instruction_limit = UINT64_MAX;
+  /// It also faults once it has run for this long, unless this is 0.
+  double timeout_seconds = 0;
+  /// Is told many times a second, by any of the launch's threads, the number of a block that is running.
+  std::function<void(uint64_t block)> on_progress;
   /// OpenCL's `get_global_offset` and `get_work_dim`, for a module that was compiled with `has_global_offsets`.
   std::array<uint64_t, 3> global_offset = {};
   uint32_t dimensions = 1;

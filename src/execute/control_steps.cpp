@@ -14,15 +14,9 @@ void count_instructions(const Step* step, const Warp& warp) { warp.grid.count(st
   warp.grid.fault(warp, step, first_lane(warp.active), problem);
 }
 
-void check_instruction_limit(const Step* step, const Warp& warp) {
-  const uint64_t limit = warp.grid.launch.instruction_limit;
-  if (warp.grid.statistics.warp_instructions > limit) [[unlikely]] {
-    fault(step, warp, fmt::format("still running after the limit of {} instructions", limit));
-  }
-}
-
 /// Returns the callee's first step.
 const Step* open_call(const Step* step, Warp& warp, FunctionId callee, LaneMask lanes) {
+  warp.grid.check_watch(warp, step, lanes);
   const Entry& entry = warp.code.entries[callee];
   const std::string& name = warp.grid.module.functions[callee].signature.name;
   if (!entry.is_reached) {
@@ -48,7 +42,7 @@ const Step* jump(const Step* step, Warp& warp) {
 
 const Step* jump_back(const Step* step, Warp& warp) {
   count_instructions(step, warp);
-  check_instruction_limit(step, warp);
+  warp.grid.check_watch(warp, step, warp.active);
   const Step* target = warp.step_at(step->operands[1]);
   return --warp.turn_left > 0 ? warp.go_to(target) : warp.yield(target);
 }
@@ -93,7 +87,6 @@ const Step* call_indirect(const Step* step, Warp& warp) {
 const Step* enter(const Step* step, Warp& warp) {
   const Entry& entry = warp.code.entries[FunctionId(step->form.immediate)];
   if (!entry.is_recursive()) return step + 1;
-  check_instruction_limit(step, warp);
   for (const unsigned lane : EachLane{warp.active}) {
     CallStack& stack = warp.stacks[lane];
     for (const Cell cell : entry.saved) stack.saved.push_back(warp.get(cell, lane));

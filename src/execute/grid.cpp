@@ -54,13 +54,14 @@ void reduce(std::span<Warp* const> warps) {
 }  // namespace
 
 Grid::Grid(Schedule& schedule, const Module& module, const Code& code, const Launch& launch,
-           std::span<const uint64_t> arguments, AddressMap objects)
+           std::span<const uint64_t> arguments, AddressMap objects, const Watch& watch)
     : schedule(schedule),
       module(module),
       launch(launch),
       objects(std::move(objects)),
       recent_objects(code.sites.size()),
       reaches(code.sites.size()),
+      watch(watch),
       code_(code),
       arguments_(arguments) {
   const Extent& block = launch.block;
@@ -149,7 +150,9 @@ void Grid::start(Warp& warp) {
   warp.copies.clear();
   warp.is_in_step = code_.vectors.handlers != nullptr;
   warp.live = static_cast<LaneMask>(low_mask(launch.block.count() - uint64_t{warp.index} * warp_size));
-  warp.make_ready({warp.step_at(code_.entries[code_.kernel].step), warp.live});
+  const Step* const entry = warp.step_at(code_.entries[code_.kernel].step);
+  check_watch(warp, entry, warp.live);
+  warp.make_ready({entry, warp.live});
 }
 
 void Grid::after_turn(Warp& warp) {

@@ -8,6 +8,7 @@
 
 #include "execute/program.h"
 #include "execute/warp.h"
+#include "execute/watch.h"
 #include "support/error.h"
 
 namespace heddle::execute {
@@ -21,7 +22,7 @@ class Grid {
  public:
   /// `arguments` has the bits of each of the kernel's parameters.
   Grid(Schedule& schedule, const Module& module, const Code& code, const Launch& launch,
-       std::span<const uint64_t> arguments, AddressMap objects);
+       std::span<const uint64_t> arguments, AddressMap objects, const Watch& watch);
   ~Grid();
 
   /// Blocks are numbered along x first.
@@ -35,6 +36,14 @@ class Grid {
   void count(uint64_t instructions, LaneMask lanes) {
     statistics.warp_instructions += instructions;
     statistics.thread_instructions += instructions * std::popcount(lanes);
+  }
+
+  /// Faults at a step if the launch has run for too long.
+  void check_watch(const Warp& warp, const Step* step, LaneMask lanes) {
+    if (!watch.is_due(statistics.warp_instructions)) [[likely]]
+      return;
+    if (const auto problem = watch.check(statistics.warp_instructions, block_))
+      fault(warp, step, first_lane(lanes), *problem);
   }
 
   /// Throws the `InputError` for something that a thread did at a step.
@@ -57,6 +66,7 @@ class Grid {
   std::vector<Object*> recent_objects;
   std::vector<Reach> reaches;  ///< By site.
   Statistics statistics;
+  Watch watch;
   std::unique_ptr<Sanitizer> sanitizer;  ///< Null unless the launch asks for it.
 
  private:

@@ -25,7 +25,8 @@ Schedule::Schedule(const Module& module, const Code& code, const Launch& launch,
       launch_(launch),
       arguments_(arguments),
       may_add_threads_(!code.reads_clock && !launch.sanitizing && launch.instruction_limit == UINT64_MAX) {
-  workers_.push_back({std::make_unique<Grid>(*this, module, code, launch, arguments, std::move(objects))});
+  workers_.push_back(
+      {std::make_unique<Grid>(*this, module, code, launch, arguments, std::move(objects), Watch(launch))});
 }
 
 Statistics Schedule::run() {
@@ -112,9 +113,9 @@ void Schedule::add_worker() {
     objects.push_back({object.description, object.space, object.address, object.size, object.is_read_only, host,
                        object.frame_offset});
   }
-  workers_.push_back(
-      {std::make_unique<Grid>(*this, first.module, code_, launch_, arguments_, AddressMap(std::move(objects))),
-       std::move(shared_memory)});
+  workers_.push_back({std::make_unique<Grid>(*this, first.module, code_, launch_, arguments_,
+                                             AddressMap(std::move(objects)), first.watch),
+                      std::move(shared_memory)});
   threads_.emplace_back([this, &worker = workers_.back()] { work(worker); });
 }
 

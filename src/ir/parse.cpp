@@ -8,9 +8,15 @@
 namespace heddle {
 namespace {
 
+/// In a whole module, beside one for each byte of it. Unused ids cost memory, so a short text may not skip too many.
+constexpr uint64_t most_skipped_ids = 1 << 22;
+
 class ModuleParser {
  public:
-  ModuleParser(std::string_view text, const std::string& path) : lexer_(text, path) { module_.files.push_back(path); }
+  ModuleParser(std::string_view text, const std::string& path)
+      : lexer_(text, path), spare_ids_(most_skipped_ids + text.size()) {
+    module_.files.push_back(path);
+  }
 
   Module parse() {
     for (const std::string_view part : {"heddle", "-ir"}) {
@@ -18,7 +24,8 @@ class ModuleParser {
     }
     for (lexer_.end_line(); !lexer_.peek().empty();) parse_declaration();
     for (auto& [variable, lexer] : relocations_) parse_relocation(lexer, module_.variables[variable]);
-    for (auto& [function, lexer] : bodies_) parse_function_body(lexer, module_, symbols_, module_.functions[function]);
+    for (auto& [function, lexer] : bodies_)
+      parse_function_body(lexer, module_, symbols_, module_.functions[function], spare_ids_);
     if (const std::optional<Violation> violation = find_violation(module_)) {
       lexer_.fail(violation->location, violation->message);
     }
@@ -158,6 +165,7 @@ class ModuleParser {
   }
 
   TextLexer lexer_;
+  uint64_t spare_ids_;
   Module module_;
   TextSymbols symbols_;
   // Where to come back to.

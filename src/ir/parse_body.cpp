@@ -9,13 +9,10 @@
 namespace heddle {
 namespace {
 
-/// Unused ids cost memory, so a short text may not skip too many.
-constexpr uint32_t most_skipped_ids = 1 << 22;
-
 class BodyParser {
  public:
-  BodyParser(TextLexer& lexer, Module& module, const TextSymbols& symbols)
-      : lexer_(lexer), module_(module), symbols_(symbols) {}
+  BodyParser(TextLexer& lexer, Module& module, const TextSymbols& symbols, uint64_t& spare_ids)
+      : lexer_(lexer), module_(module), symbols_(symbols), spare_ids_(spare_ids) {}
 
   void parse(Function& function) {
     while (lexer_.accept("slot")) parse_slot();
@@ -220,8 +217,9 @@ class BodyParser {
       if (position > 0 && definitions_[position - 1].id == definition.id) {
         lexer_.fail(definition.location, "'v" + std::to_string(definition.id) + "' is defined twice");
       }
-      if (definition.id - position > most_skipped_ids) lexer_.fail(definition.location, "too many ids are skipped");
+      if (definition.id - position > spare_ids_) lexer_.fail(definition.location, "too many ids are skipped");
     }
+    if (!definitions_.empty()) spare_ids_ -= definitions_.back().id + 1 - definitions_.size();
     placed_.resize(draft_.value_count());
     for (const Definition& definition : definitions_) {
       while (function.value_count() < definition.id) function.create({}, {});
@@ -261,6 +259,7 @@ class BodyParser {
   TextLexer& lexer_;
   Module& module_;
   const TextSymbols& symbols_;
+  uint64_t& spare_ids_;
   Function draft_;
   std::vector<Definition> definitions_;
   ValueList without_results_;
@@ -281,8 +280,9 @@ Type parse_type(TextLexer& lexer) {
   return type;
 }
 
-void parse_function_body(TextLexer& lexer, Module& module, const TextSymbols& symbols, Function& function) {
-  BodyParser(lexer, module, symbols).parse(function);
+void parse_function_body(TextLexer& lexer, Module& module, const TextSymbols& symbols, Function& function,
+                         uint64_t& spare_ids) {
+  BodyParser(lexer, module, symbols, spare_ids).parse(function);
 }
 
 }  // namespace heddle

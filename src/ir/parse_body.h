@@ -30,7 +30,8 @@ SymbolId parse_reference(TextLexer& lexer, const absl::flat_hash_map<SymbolKey, 
   return found->second;
 }
 
-/// Reads from the line after the opening brace up to the closing one.
-void parse_function_body(TextLexer& lexer, Module& module, const TextSymbols& symbols, Function& function);
+/// Reads from the line after the opening brace up to the closing one. Takes the ids that it skips from `spare_ids`.
+void parse_function_body(TextLexer& lexer, Module& module, const TextSymbols& symbols, Function& function,
+                         uint64_t& spare_ids);
 
 }  // namespace heddle

@@ -54,8 +54,9 @@ std::string chip_in(const std::string& target) {
 
 void add_metadata(std::string_view packed, FinishedModule& module) {
   const size_t most = packed.size();
+  constexpr size_t deepest = 16;  // Each open array may reserve room for `most` elements.
   const msgpack::object_handle handle = msgpack::unpack(packed.data(), packed.size(), nullptr, nullptr,
-                                                        msgpack::unpack_limit(most, most, most, most, most));
+                                                        msgpack::unpack_limit(most, most, most, most, most, deepest));
   module.target = chip_in(required<std::string>(*handle, "amdhsa.target"));
   for (const msgpack::object& kernel : required<std::vector<msgpack::object>>(*handle, "amdhsa.kernels")) {
     module.wave_size = required(kernel, ".wavefront_size");

@@ -66,7 +66,7 @@ constexpr auto cases = std::to_array<Case>({
      "flat_load_b32 v2, v[4:5] offset:4",
      "into or out of an aperture"},
     {"s_trap 2", "trap, in kernel 'k"},
-    {"s_branch -1", "has not ended after"},
+    {"s_branch -1", "still running after the limit"},
     {"s_setpc_b64 s[4:5]", "the wave has left the code"},
     {"v_cubeid_f32 v2, v1, v1, v1", "the instruction is v_cubeid_f32 at 0x"},
     {".long 0xffffffff", "no instruction with the bytes ff ff ff ff"},

@@ -201,8 +201,26 @@ TEST_F(Run, BadNumPyFilesAreRefused) {
   expect_refusal(get("x.bin"), "not a NumPy array");
   expect_refusal(npy("<i4", "(6,)", "").substr(0, 40), "cut short");
   expect_refusal(npy("<i4", "(7,)", get("x.bin")), "does not match");
-  expect_refusal(npy(">i4", "(6,)", get("x.bin")), "big-endian");
-  expect_refusal(npy("<i4", "(2, 3)", get("x.bin"), "True"), "Fortran");
+  expect_refusal(npy("|O", "(3,)", get("x.bin")), "Python objects");
+}
+
+TEST_F(Run, NumPyFilesInFortranOrderOrBigEndianMeanTheSameArray) {
+  const std::string halve = "k.cl --kernel halve --grid 1 --block 12 ";
+  const std::string halves = "0 1\n2 3\n4 5\n6 7\n8 9\n10 11\n";
+  std::string data = raw<float>({0, 12, 4, 16, 8, 20, 2, 14, 6, 18, 10, 22});
+  put("fortran.npy", npy("<f4", "(2, 3, 2)", data, "True"));
+  EXPECT_EQ(output(halve + "inout=fortran.npy:-"), halves);
+
+  for (auto word = data.begin(); word != data.end(); word += 4) std::reverse(word, word + 4);
+  put("BOTH.NPY", npy(">f4", "(2, 3, 2)", data, "True"));
+  EXPECT_EQ(output(halve + "inout=BOTH.NPY:OUT.NPY"), "");
+  EXPECT_TRUE(contains(get("OUT.NPY"), "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3, 2, )}"));
+  EXPECT_TRUE(get("OUT.NPY").ends_with(raw<float>({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})));
+
+  // Each half of a complex number is swapped on its own.
+  put("complex.npy", npy(">c8", "(6,)", data));
+  EXPECT_EQ(output(halve + "inout=complex.npy:out.bin"), "");
+  EXPECT_EQ(get("out.bin"), raw<float>({0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11}));
 }
 
 TEST_F(Run, ImpossibleLaunchesAreRefused) {

@@ -144,9 +144,10 @@ void Dispatch::take_turn(Wave& wave) {
     block = next;
     run_block(*block, wave);
   }
-  if (clock() > launch_.instruction_limit) {
-    fault(wave, fmt::format("at {:#x}", wave.next_address - image_address()),
-          fmt::format("the launch has not ended after {} instructions", launch_.instruction_limit));
+  if (!watch_.is_due(clock())) return;
+  const uint64_t group = group_[0] + launch_.grid.x * (group_[1] + uint64_t{launch_.grid.y} * group_[2]);
+  if (const auto problem = watch_.check(clock(), group)) {
+    fault(wave, fmt::format("at {:#x}", wave.next_address - image_address()), *problem);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "execute/amdgpu/code.h"
 #include "execute/amdgpu/wave.h"
 #include "execute/executor.h"
+#include "execute/watch.h"
 
 namespace heddle::emulator {
 
@@ -58,6 +59,7 @@ class Dispatch {
   const KernelImage& kernel_;
   Code& code_;
   const execute::Launch& launch_;
+  execute::Watch watch_{launch_};
   Packet packet_;
   execute::AddressMap objects_;
   std::span<const std::unique_ptr<Wave>> waves_;

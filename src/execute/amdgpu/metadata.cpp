@@ -74,8 +74,9 @@ KernelImage read_kernel(const Fields& fields) {
 Metadata read_metadata(std::string_view packed, std::string_view path) {
   try {
     const size_t most = packed.size();
+    constexpr size_t deepest = 16;  // Each open array may reserve room for `most` elements.
     const msgpack::object_handle handle = msgpack::unpack(packed.data(), packed.size(), nullptr, nullptr,
-                                                          msgpack::unpack_limit(most, most, most, most, most));
+                                                          msgpack::unpack_limit(most, most, most, most, most, deepest));
     const Fields fields(handle.get());
     if (fields.required<std::array<uint32_t, 2>>("amdhsa.version")[0] != 1) {
       throw std::invalid_argument("its major version is not 1");

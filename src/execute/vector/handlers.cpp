@@ -48,8 +48,7 @@ const Step* jump(HEDDLE_STEP_PARAMETERS) {
 
 const Step* jump_back(HEDDLE_STEP_PARAMETERS) {
   const Grid& grid = warp.grid;
-  if (warp.turn_left <= 1 || grid.statistics.warp_instructions + step->immediate > grid.launch.instruction_limit)
-      [[unlikely]] {
+  if (warp.turn_left <= 1 || grid.watch.is_due(grid.statistics.warp_instructions + step->immediate)) [[unlikely]] {
     HEDDLE_LEAVE_TO(delegate);
   }
   --warp.turn_left;

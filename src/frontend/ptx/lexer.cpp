@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "support/error.h"
+#include "frontend/ptx/stray_text.h"
 
 namespace heddle::ptx {
 namespace {
@@ -28,9 +28,7 @@ Lexer::Lexer(std::string_view text, const std::string& path) : text_(text), path
   advance();
 }
 
-void Lexer::fail(const Token& at, std::string_view message) const {
-  throw InputError(format_position(path_, at.line, at.column), message);
-}
+void Lexer::fail(const Token& at, std::string_view message) const { throw SyntaxError(path_, at, message); }
 
 void Lexer::fail_expecting(std::string_view description) const {
   const std::string found = next_.kind == TokenKind::end ? "the end of the file" : quoted(next_.text);
@@ -139,7 +137,7 @@ TokenKind Lexer::scan() {
     skip_string();
     return TokenKind::string;
   }
-  if (c <= ' ' || c > '~') fail(next_, "stray byte " + std::to_string(static_cast<uint8_t>(c)) + " in PTX");
+  if (c <= ' ' || c > '~') fail(next_, describe_stray_character(text_.substr(position_)));
   position_ += (c == '<' || c == '>') && ahead(1) == c ? 2 : 1;
   return TokenKind::punctuation;
 }

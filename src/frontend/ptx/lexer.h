@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/error.h"
+
 namespace heddle::ptx {
 
 enum class TokenKind : uint8_t {
@@ -30,6 +32,14 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /// The text in quotes, for a message.
 std::string quoted(std::string_view text);
 
+class SyntaxError : public InputError {
+ public:
+  SyntaxError(const std::string& path, const Token& at, std::string_view message)
+      : InputError(format_position(path, at.line, at.column), message), line(at.line) {}
+
+  uint32_t line;
+};
+
 class Lexer {
  public:
   Lexer(std::string_view text, const std::string& path);
@@ -51,7 +61,7 @@ class Lexer {
     return take();
   }
 
-  // These throw `InputError`.
+  // These throw `SyntaxError`.
   [[noreturn]] void fail(const Token& at, std::string_view message) const;
   [[noreturn]] void fail_expecting(std::string_view description) const;
   /// For what may be valid PTX, but has no form in the IR.

@@ -100,7 +100,7 @@ Literal parse_unary(Lexer& lexer, int depth) {
   if (lexer.peek().kind == TokenKind::number) return parse_number(lexer);
   if (lexer.accept("WARP_SZ")) return {.bits = warp_size};
   const Token symbol = lexer.peek();
-  if (depth > deepest_expression) lexer.fail(symbol, "the expression is nested too deeply");
+  if (depth > deepest_expression) lexer.fail(symbol, "the expression is nested too deeply: the limit is 64");
   if (lexer.accept('(')) {
     const Literal inner = parse_expression(lexer, 1, depth + 1);
     lexer.expect(')');

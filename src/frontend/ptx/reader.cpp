@@ -3,6 +3,7 @@
 
 #include "frontend/ptx/literal.h"
 #include "frontend/ptx/statements.h"
+#include "frontend/ptx/stray_text.h"
 #include "frontend/ptx/variables.h"
 
 namespace heddle {
@@ -208,7 +209,13 @@ class ModuleParser {
 Module read_ptx(std::string_view text, const std::string& path) {
   Module module;
   module.files.push_back(path);
-  ptx::ModuleParser(module, text, path).parse();
+  try {
+    ptx::ModuleParser(module, text, path).parse();
+  } catch (const ptx::SyntaxError& error) {
+    const std::optional<ptx::StrayLine> stray = ptx::find_stray_line(text, error.line);
+    if (!stray) throw;
+    throw InputError(format_position(path, stray->line, 0), stray->message);
+  }
   return module;
 }
 

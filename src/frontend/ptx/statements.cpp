@@ -53,7 +53,8 @@ class StatementParser {
   }
 
   void open_scope() {
-    if (body_.scope_depth() > deepest_scope) lexer_.fail(lexer_.peek(), "scopes are nested too deeply");
+    if (body_.scope_depth() > deepest_scope)
+      lexer_.fail(lexer_.peek(), "scopes are nested too deeply: the limit is 256");
     lexer_.expect('{');
     body_.open_scope();
   }

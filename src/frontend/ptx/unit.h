@@ -61,6 +61,7 @@ struct Unit {
   SymbolTable symbols;
   std::deque<Prototype> prototypes;
   std::vector<VariableId> function_variables;  ///< Declared inside functions, so their names may clash.
+  uint64_t initial_bytes = 0;                  ///< Of all the variables so far.
   bool is_inline = false;                      ///< The text is one statement of inline PTX.
   bool pins_accesses = false;                  ///< And that is volatile.
   /// Something needs the generic address of a kernel's parameter itself, so a copy of it would not do.

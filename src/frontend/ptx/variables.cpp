@@ -7,8 +7,8 @@
 namespace heddle::ptx {
 namespace {
 
-/// Nested braces can skip ahead, so a short text could otherwise ask for any amount of memory.
-constexpr uint64_t largest_initial_value = uint64_t{1} << 28;
+/// For a whole module. Nested braces can skip ahead, so a short text could otherwise ask for any amount of memory.
+constexpr uint64_t most_initial_bytes = uint64_t{1} << 28;
 constexpr unsigned address_bytes = 8;
 
 class InitialiserParser {
@@ -28,6 +28,7 @@ class InitialiserParser {
       variable_.size = std::max(variable_.size, parse_list(0, 0));
     }
     if (next_address_byte_ != 0) refuse_part_of_address(declaration_.name);
+    unit_.initial_bytes += variable_.initial_bytes.size();
   }
 
  private:
@@ -42,7 +43,9 @@ class InitialiserParser {
     do {
       if (count != 0 && count == extents[dimension]) lexer_.fail(lexer_.peek(), "too many initial values");
       const uint64_t start = position + count++ * stride;
-      if (start > largest_initial_value) lexer_.fail(lexer_.peek(), "the initial value is too large");
+      if (unit_.initial_bytes + start > most_initial_bytes) {
+        lexer_.fail(lexer_.peek(), "the initial value is too large: a module's may have 256 MiB in all");
+      }
       if (dimension + 1 == extents.size()) {
         parse_element(start);
       } else {
