@@ -1,4 +1,4 @@
-// The flags that are spelled as Clang spells them, which a conventional option parser cannot read.
+// Sorts the flags of driver/flags.h, and those for dependency files, from the command line's other words.
 #pragma once
 
 #include <span>

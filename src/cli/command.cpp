@@ -8,17 +8,6 @@
 
 namespace heddle {
 
-uint64_t parse_number(std::string_view option, std::string_view text, uint64_t largest) {
-  const bool is_hexadecimal = text.starts_with("0x");
-  const std::string_view digits = text.substr(is_hexadecimal ? 2 : 0);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, is_hexadecimal ? 16 : 10);
-  if (error != std::errc() || end != digits.end() || number > largest) {
-    throw UsageError(fmt::format("{} needs a whole number of at most {}, not '{}'", option, largest, text));
-  }
-  return number;
-}
-
 double parse_seconds(std::string_view option, std::string_view text) {
   double seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);

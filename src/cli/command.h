@@ -11,8 +11,7 @@
 #include <vector>
 
 #include "cli/dependency_file.h"
-#include "driver/driver.h"
-#include "driver/ptxas.h"
+#include "driver/flags.h"
 
 namespace heddle {
 
@@ -27,10 +26,7 @@ struct Option {
 };
 
 /// What every command takes: Clang's flags, `-O`, `-x`, the pass switches and the choice of assembler.
-struct CommonOptions {
-  CompileOptions compile;
-  std::optional<Language> language;
-  PtxasOptions ptxas;
+struct CommonOptions : FlagValues {
   DependencyOptions dependencies;  ///< Only `compile` acts on these.
 };
 
@@ -52,9 +48,6 @@ class Command {
   /// Runs once the options are filled in. Fails by throwing one of the errors of support/error.h.
   virtual void execute(const CommonOptions& common) = 0;
 };
-
-/// A decimal or `0x` number, as the value of `option`. Throws `UsageError` for anything else, or one above `largest`.
-uint64_t parse_number(std::string_view option, std::string_view text, uint64_t largest = UINT32_MAX);
 
 /// A number above 0, which may have a fraction, as the value of `option`.
 double parse_seconds(std::string_view option, std::string_view text);

@@ -67,14 +67,6 @@ Command& find_command(const std::string& name, std::span<const std::unique_ptr<C
   throw UsageError(fmt::format("unknown command '{}'; `heddle --help` lists the commands", name));
 }
 
-uint32_t parse_register_limit(std::string_view text) {
-  constexpr uint64_t fewest = 16;
-  constexpr uint64_t most = 256;
-  const uint64_t limit = parse_number("--max-registers", text, most);
-  if (limit < fewest) throw UsageError(fmt::format("--max-registers needs at least {}, not {}", fewest, limit));
-  return static_cast<uint32_t>(limit);
-}
-
 /// False if the words only asked for help.
 bool parse_options(Command& command, std::span<const std::string> words, CommonOptions& common) {
   CLI::App app(std::string(command.summary()), fmt::format("heddle {}", command.name()));

@@ -25,19 +25,18 @@ Digest digest_of_list(const std::vector<std::string>& words) {
   return digest;
 }
 
-Digest digest_of_program(const NvrtcProgram* program) {
-  if (program == nullptr) return {};
+Digest digest_of_program(std::span<const OpenclHeader> headers, const NvrtcProgram* program) {
   Digest digest;
-  for (const OpenclHeader& header : program->headers) digest = digest.then(header.name).then(header.contents);
-  return digest.then(bytes_of(digest_of_list(program->name_expressions)));
+  for (const OpenclHeader& header : headers) digest = digest.then(header.name).then(header.contents);
+  return program == nullptr ? digest : digest.then(bytes_of(digest_of_list(program->name_expressions)));
 }
 
 Digest key_of(const Source& source, const CompileOptions& options, std::string_view product) {
   // Taken apart, so that a new option does not compile until it has been thought of here.
   const auto& [clang_flags, kernels, level, line_info, max_registers, passes, has_global_offsets, target, jobs, clang,
-               nvrtc_program] = options;
+               headers, nvrtc_program] = options;
   const std::array lists = {digest_of_list(clang_flags), digest_of_list(kernels), digest_of_list(passes.disabled),
-                            digest_of_program(nvrtc_program)};
+                            digest_of_program(headers, nvrtc_program)};
   const std::array flags = {line_info, has_global_offsets, clang.checks_all};
   return digest_of_list({source.path, std::string(product), target, find_toolkit(), find_libdevice()})
       .then(source.contents)

@@ -29,7 +29,8 @@ std::string cuda_architecture(const std::string& target) {
 Module read_language(const Source& source, const CompileOptions& options) {
   switch (source.language) {
     case Language::opencl:
-      return read_opencl(source.contents, source.path, options.clang_flags, options.has_global_offsets, options.clang);
+      return read_opencl(source.contents, source.path, options.clang_flags, options.has_global_offsets, options.clang,
+                         options.headers);
     case Language::cuda:
     case Language::nvrtc:
       return read_cuda(source.contents, source.path,
@@ -39,6 +40,7 @@ Module read_language(const Source& source, const CompileOptions& options) {
                         .libdevice = find_libdevice(),
                         .is_nvrtc = source.language == Language::nvrtc,
                         .setting = options.clang,
+                        .headers = options.headers,
                         .program = options.nvrtc_program});
     case Language::llvm:
       return read_llvm(source.contents, {.path = source.path,

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "driver/source.h"
-#include "frontend/clang/setting.h"
+#include "frontend/clang/opencl.h"
 #include "ir/module.h"
 #include "machine/chip.h"
 
@@ -34,7 +34,9 @@ struct CompileOptions {
   std::string target;
   unsigned jobs = 0;  ///< The most threads, or 0 for one on each core. The output never depends on it.
   ClangSetting clang;
-  /// For a caller of NVRTC: its headers in memory, and its name expressions, which reading answers.
+  /// Headers in memory. An `#include` of exactly one of these names means that header, wherever it is written.
+  std::vector<OpenclHeader> headers;
+  /// For a caller of NVRTC: its name expressions, which reading answers.
   NvrtcProgram* nvrtc_program = nullptr;
 };
 

@@ -66,32 +66,8 @@ void label(std::vector<KernelReport>& kernels, const Source& source, const Chip&
 /// Heddle's own code for a module that has been read.
 std::vector<KernelReport> measure_optimised(Module module, const Source& source, const Chip& chip,
                                             const MeasureOptions& options) {
-  CompileOptions compile = options.compile;
-  compile.line_info |= options.keeps_code;
-  optimise(module, compile);
-  const auto code = std::make_shared<AnalysedCode>(AnalysedCode{.module = std::move(module)});
-  if (options.keeps_code) code->input = source.contents;
-  std::vector<KernelReport> kernels;
-  if (chip.is_amd()) {
-    kernels = measure_machine_code(code->module, chip, compile);
-    for (KernelReport& kernel : kernels) kernel.function = code->module.find_function(kernel.name);
-    if (options.keeps_code) code->output = compile_to_assembly(code->module, chip, compile);
-  } else {
-    code->output = compile_to_ptx(code->module, chip, compile);
-    kernels = estimate_kernels(code->module, chip);
-    if (const std::optional<Ptxas> ptxas = ptxas_for(chip, options.ptxas); ptxas && !kernels.empty()) {
-      const Measurement measured = assemble(code->output, "<generated PTX>", chip, *ptxas, options.ptxas);
-      if (!measured.assembly.succeeded) fail_for_rejection(measured.assembly, source.path, options.ptxas);
-      adopt_figures(kernels, measured.kernels);
-    }
-  }
-  label(kernels, source, chip);
-  for (KernelReport& kernel : kernels) {
-    const KernelCode own = {&code->module, kernel.function};
-    if (options.explains) explain(kernel, own, own, options.launch);
-    if (options.keeps_code) kernel.code = code;
-  }
-  return kernels;
+  optimise(module, options.compile);
+  return measure_compiled(std::move(module), source, chip, options);
 }
 
 /// Changes the number in the first `.version` directive that starts a line, and gives the old one.
@@ -223,6 +199,35 @@ std::vector<KernelReport> measure_as_is(const Source& source, const Chip& chip, 
 }
 
 }  // namespace
+
+std::vector<KernelReport> measure_compiled(Module module, const Source& source, const Chip& chip,
+                                           const MeasureOptions& options) {
+  CompileOptions compile = options.compile;
+  compile.line_info |= options.keeps_code;
+  const auto code = std::make_shared<AnalysedCode>(AnalysedCode{.module = std::move(module)});
+  if (options.keeps_code) code->input = source.contents;
+  std::vector<KernelReport> kernels;
+  if (chip.is_amd()) {
+    kernels = measure_machine_code(code->module, chip, compile);
+    for (KernelReport& kernel : kernels) kernel.function = code->module.find_function(kernel.name);
+    if (options.keeps_code) code->output = compile_to_assembly(code->module, chip, compile);
+  } else {
+    code->output = compile_to_ptx(code->module, chip, compile);
+    kernels = estimate_kernels(code->module, chip);
+    if (const std::optional<Ptxas> ptxas = ptxas_for(chip, options.ptxas); ptxas && !kernels.empty()) {
+      const Measurement measured = assemble(code->output, "<generated PTX>", chip, *ptxas, options.ptxas);
+      if (!measured.assembly.succeeded) fail_for_rejection(measured.assembly, source.path, options.ptxas);
+      adopt_figures(kernels, measured.kernels);
+    }
+  }
+  label(kernels, source, chip);
+  for (KernelReport& kernel : kernels) {
+    const KernelCode own = {&code->module, kernel.function};
+    if (options.explains) explain(kernel, own, own, options.launch);
+    if (options.keeps_code) kernel.code = code;
+  }
+  return kernels;
+}
 
 std::vector<KernelReport> measure(const Source& source, const Chip& chip, const MeasureOptions& options) {
   if (options.as_is) return measure_as_is(source, chip, options);

@@ -24,6 +24,10 @@ struct MeasureOptions {
 /// to standard error.
 std::vector<KernelReport> measure(const Source& source, const Chip& chip, const MeasureOptions& options);
 
+/// The same for a module that has been optimised already. It prints nothing.
+std::vector<KernelReport> measure_compiled(Module module, const Source& source, const Chip& chip,
+                                           const MeasureOptions& options);
+
 /// Gives kernels that have their `name` and `resources`, and were assembled from this PTX, their findings, blocks and
 /// launch bounds. Those that the PTX lacks are left alone. If Heddle cannot read it, a note goes to standard error.
 void explain_as_is(std::vector<KernelReport>& kernels, const Source& ptx, const Chip& chip,

@@ -5,6 +5,7 @@
 #include "driver/files.h"
 #include "driver/process.h"
 #include "driver/toolkit.h"
+#include "frontend/clang/setting.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -85,14 +86,14 @@ void fail_for_rejection(const Assembly& failed, const std::string& path, const P
 }
 
 std::string compile_to_cubin(std::string_view ptx, const std::string& path, const Chip& chip,
-                             const PtxasOptions& options) {
+                             const PtxasOptions& options, std::string* warnings) {
   const std::optional<Ptxas> ptxas = Ptxas::find(options);
   if (!ptxas) throw UsageError("a cubin needs ptxas, from the CUDA toolkit; put it on PATH, or pass --ptxas");
   const bool has_lines = contains(ptx, "\n.file ");
   Assembly assembly = ptxas->assemble(ptx, "<generated PTX>", chip,
                                       has_lines ? std::vector<std::string>{"-lineinfo"} : std::vector<std::string>());
   if (assembly.succeeded) {
-    if (!assembly.log.empty()) fmt::print(stderr, "{}\n", assembly.log);
+    if (!assembly.log.empty()) ClangSetting{.warnings = warnings}.warn(assembly.log + '\n');
     return std::move(assembly.cubin);
   }
   if (!ptxas->supports(chip)) {

@@ -43,10 +43,10 @@ class Ptxas {
 /// If ptxas failed because it is older than the PTX, the newest version that it reads, such as `9.0`.
 std::optional<std::string> newest_readable_version(const Assembly& failed);
 
-/// The cubin for PTX that Heddle wrote from the input `path`. Warnings go to standard error. Throws `UsageError` if
-/// there is no ptxas for the chip.
+/// The cubin for PTX that Heddle wrote from the input `path`. Warnings are added to `warnings`, or else go to standard
+/// error. Throws `UsageError` if there is no ptxas for the chip.
 std::string compile_to_cubin(std::string_view ptx, const std::string& path, const Chip& chip,
-                             const PtxasOptions& options);
+                             const PtxasOptions& options, std::string* warnings = nullptr);
 
 /// Throws the error that says who is at fault when ptxas rejects PTX that Heddle wrote from the input `path`.
 [[noreturn]] void fail_for_rejection(const Assembly& failed, const std::string& path, const PtxasOptions& options);

@@ -89,12 +89,13 @@ Reply serve_nvrtc(Request& request, CompileOptions options) {
   const bool wants_cubin = given.architecture.starts_with("sm_");
   const PtxasOptions ptxas = wants_cubin ? ptxas_for(request, given) : PtxasOptions();
 
-  NvrtcProgram program = {.headers = {announcements(request, given)}, .name_expressions = request.name_expressions};
+  NvrtcProgram program = {.name_expressions = request.name_expressions};
+  options.headers = {announcements(request, given)};
   for (size_t index = 0; index < request.headers.size(); ++index) {
-    program.headers.push_back({request.header_names.at(index), std::move(request.headers[index])});
+    options.headers.push_back({request.header_names.at(index), std::move(request.headers[index])});
   }
   options.clang.store = Store::from_environment();
-  options.clang_flags = {"-include", program.headers.front().name};
+  options.clang_flags = {"-include", options.headers.front().name};
   options.clang_flags.insert(options.clang_flags.end(), given.clang_flags.begin(), given.clang_flags.end());
   options.line_info = given.line_info;
   options.target = chip.name;

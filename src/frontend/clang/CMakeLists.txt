@@ -21,12 +21,12 @@ foreach(header ${headers})
   string(APPEND embedded "{\"${header}\", R\"header(${text})header\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/cuda_headers.inc CONTENT "@embedded@" @ONLY)
-set_source_files_properties(cuda.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated"
-                                                COMPILE_DEFINITIONS HEDDLE_HOST_HEADERS="${host_headers}")
+set_source_files_properties(cuda.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
+set_property(SOURCE header_folders.cpp PROPERTY COMPILE_DEFINITIONS HEDDLE_HOST_HEADERS="${host_headers}"
+                                                                    HEDDLE_CLANG_HEADERS="${HEDDLE_CLANG_HEADERS}")
 
 heddle_library(frontend_clang heddle_frontend_llvm)
 target_include_directories(heddle_frontend_clang SYSTEM PRIVATE ${include_dir})
-target_compile_definitions(heddle_frontend_clang PRIVATE HEDDLE_CLANG_HEADERS="${HEDDLE_CLANG_HEADERS}")
 target_link_libraries(heddle_frontend_clang PRIVATE ${clang_archives} ${llvm_archives})
 # Relocating Clang's tables would be most of a position-independent program's start-up time.
 target_link_options(heddle_frontend_clang INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)

@@ -9,6 +9,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include "frontend/clang/generate.h"
+#include "frontend/clang/header_folders.h"
 #include "frontend/clang/nvrtc_program.h"
 #include "frontend/clang/prelude.h"
 #include "frontend/llvm/import.h"
@@ -55,14 +56,14 @@ void add_architecture(Words& words, const std::string& chip) {
 void add_search_path(Words& words, const CudaOptions& options) {
   Words folders = {header_folder};
   if (!options.is_nvrtc) {
-    folders.emplace_back(HEDDLE_CLANG_HEADERS "/cuda_wrappers");
-    for (const llvm::StringRef folder : llvm::split(HEDDLE_HOST_HEADERS, ':')) folders.push_back(folder.str());
+    folders.push_back(clang_header_folder() + "/cuda_wrappers");
+    llvm::append_range(folders, host_header_folders());
   }
   if (!options.toolkit.empty()) {
     // Before the host's folders, which may hold another toolkit.
     folders.insert(folders.begin() + 1, {options.toolkit + "/include", options.toolkit + "/include/cccl"});
   }
-  if (options.is_nvrtc) folders.emplace_back(HEDDLE_CLANG_HEADERS);
+  if (options.is_nvrtc) folders.push_back(clang_header_folder());
   for (const std::string& folder : folders) words.insert(words.end(), {"-internal-isystem", folder});
 }
 
@@ -162,19 +163,6 @@ void restrict_parameters(llvm::Module& module) {
   }
 }
 
-/// Gives the aliases for a program's headers. Their namesakes on the search path are for `__has_include`.
-std::vector<std::pair<std::string, std::string>> add_headers(const NvrtcProgram& program,
-                                                             std::vector<OpenclHeader>& headers) {
-  std::vector<std::pair<std::string, std::string>> aliases;
-  for (const auto& [name, contents] : program.headers) {
-    const std::string path = fmt::format("/<program>/{}", aliases.size());
-    headers.push_back({path, fmt::format("#line 1 \"{}\"\n{}", name, contents)});
-    headers.push_back({name, "#error a header in memory must be included by its exact name\n"});
-    aliases.emplace_back(name, path);
-  }
-  return aliases;
-}
-
 /// Name expressions are compiled as the elements of an array after the source, which has this name.
 constexpr std::string_view named_addresses = "__heddle_named_addresses";
 
@@ -223,18 +211,17 @@ Module read_cuda(std::string_view source, const std::string& path, const CudaOpt
   NvrtcProgram no_program;
   NvrtcProgram& program = options.program != nullptr ? *options.program : no_program;
   const std::string text = with_name_expressions(source, program.name_expressions);
-  std::vector<OpenclHeader> headers = headers_for(options);
+  const std::vector<OpenclHeader> headers = headers_for(options);
   const ClangSetting& setting = options.setting;
   ClangJob job{.source = text,
                .name = path,
                .arguments = own_arguments(options, flags),
                .headers = headers,
+               .named_headers = options.headers,
                .defaults_to_device = flags.defaults_to_device,
-               .files = setting.files};
+               .files = setting.files,
+               .declared = setting.declared};
   job.prelude = find_prelude(job, flags.for_clang, setting);
-  // Only now, so that programs with different headers share a prelude.
-  job.include_aliases = add_headers(program, headers);
-  job.headers = headers;
   if (flags.defaults_to_device) job.arguments.insert(job.arguments.end(), {"-include", "heddle_default_device.cuh"});
   llvm::append_range(job.arguments, flags.for_clang);
   // With the host's headers, most of the time goes on what cannot be skipped.

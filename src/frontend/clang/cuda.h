@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "frontend/clang/setting.h"
+#include "frontend/clang/opencl.h"
 #include "ir/module.h"
 
 namespace heddle {
@@ -19,6 +19,7 @@ struct CudaOptions {
   std::string libdevice;     ///< Its file, or empty.
   bool is_nvrtc = false;
   ClangSetting setting;
+  std::span<const OpenclHeader> headers;
   NvrtcProgram* program = nullptr;  ///< Only for a caller of NVRTC.
 };
 

@@ -15,8 +15,10 @@
 #include <clang/Sema/Sema.h>
 #include <clang/Serialization/ASTWriter.h>
 
+#include "frontend/clang/declarations.h"
 #include "frontend/clang/logged_files.h"
 #include "frontend/clang/mentions.h"
+#include "frontend/llvm/crash_guard.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -161,6 +163,17 @@ void expose_to_host(llvm::Module& module, clang::CodeGenerator& generator) {
   }
 }
 
+/// They are found by name, so this must come before any is renamed.
+auto kernel_declarations(const llvm::Module& module, clang::CodeGenerator& generator) {
+  std::vector<std::pair<const llvm::Function*, const clang::Decl*>> kernels;
+  for (const llvm::Function& function : module) {
+    if (!function.hasKernelCallingConv()) continue;
+    const clang::Decl* declaration = generator.GetDeclForMangledName(function.getName());
+    if (declaration != nullptr) kernels.emplace_back(&function, declaration);
+  }
+  return kernels;
+}
+
 bool uses_skipped_body(const llvm::Module& module, clang::CodeGenerator& generator) {
   return llvm::any_of(module, [&](const llvm::Function& function) {
     if (!function.isDeclaration() || function.use_empty()) return false;
@@ -273,9 +286,13 @@ class GenerateIr : public clang::ASTFrontendAction {
 
   void EndSourceFileAction() override {
     if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
+    const auto kernels = kernel_declarations(*generator_->GetModule(), *generator_);
     if (getCompilerInstance().getLangOpts().CUDA) {
       lacks_body = wanted_->has_value() && uses_skipped_body(*generator_->GetModule(), *generator_);
       expose_to_host(*generator_->GetModule(), *generator_);
+    }
+    for (const auto& [kernel, declaration] : kernels) {
+      if (job_->declared != nullptr) (*job_->declared)[kernel->getName().str()] = declared_parameters(*declaration);
     }
     module = generator_->ReleaseModule();
   }
@@ -288,8 +305,10 @@ class GenerateIr : public clang::ASTFrontendAction {
 };
 
 std::shared_ptr<clang::CompilerInvocation> parse_flags(const std::vector<std::string>& words) {
-  std::vector<const char*> arguments;
-  arguments.reserve(words.size());
+  make_fatal_errors_throw();
+  // Otherwise a source can end the process with a pragma.
+  std::vector<const char*> arguments = {"-disable-pragma-debug-crash"};
+  arguments.reserve(words.size() + 1);
   for (const std::string& word : words) arguments.push_back(word.c_str());
 
   std::string messages;
@@ -308,16 +327,24 @@ std::shared_ptr<clang::CompilerInvocation> parse_flags(const std::vector<std::st
 
 constexpr const char* prelude_path = "/<prelude>";
 
+std::string named_header_path(size_t index) { return "/<program>/" + std::to_string(index); }
+
 /// The disk, with the headers in a folder of their own on top of it.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_for(const ClangJob& job) {
   auto disk = job.files != nullptr ? logged_disk(*job.files) : llvm::vfs::getRealFileSystem();
-  if (job.headers.empty()) return disk;
+  if (job.headers.empty() && job.named_headers.empty()) return disk;
   auto in_memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   if (job.prelude) in_memory->addFile(prelude_path, 0, llvm::MemoryBuffer::getMemBuffer(job.prelude->bytes));
   // Of two with one name, the first stays.
-  for (const OpenclHeader& header : job.headers) {
-    const std::string path = header.name.starts_with('/') ? header.name : header_folder + ("/" + header.name);
-    in_memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(header.contents));
+  const auto add = [&](const std::string& name, llvm::StringRef contents) {
+    const std::string path = name.starts_with('/') ? name : header_folder + ("/" + name);
+    in_memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(contents));
+  };
+  for (const OpenclHeader& header : job.headers) add(header.name, header.contents);
+  for (const auto& [index, header] : llvm::enumerate(job.named_headers)) {
+    add(named_header_path(index), "#line 1 \"" + header.name + "\"\n" + header.contents);
+    // The namesake on the search path is for `__has_include`.
+    add(header.name, "#error a header in memory must be included by its exact name\n");
   }
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(disk);
   files->pushOverlay(in_memory);
@@ -337,9 +364,9 @@ class IncludeAliases : public clang::DependencyCollector {
   explicit IncludeAliases(const ClangJob& job) : job_(&job) {}
 
   void attachToPreprocessor(clang::Preprocessor& preprocessor) override {
-    for (const auto& [name, path] : job_->include_aliases) {
-      preprocessor.getHeaderSearchInfo().AddIncludeAlias('"' + name + '"', path);
-      preprocessor.getHeaderSearchInfo().AddIncludeAlias('<' + name + '>', path);
+    for (const auto& [index, header] : llvm::enumerate(job_->named_headers)) {
+      preprocessor.getHeaderSearchInfo().AddIncludeAlias('"' + header.name + '"', named_header_path(index));
+      preprocessor.getHeaderSearchInfo().AddIncludeAlias('<' + header.name + '>', named_header_path(index));
     }
   }
 
@@ -360,7 +387,7 @@ std::string run_clang(clang::FrontendAction& action, const ClangJob& job, const 
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
-  if (!job.include_aliases.empty()) compiler.addDependencyCollector(std::make_shared<IncludeAliases>(job));
+  if (!job.named_headers.empty()) compiler.addDependencyCollector(std::make_shared<IncludeAliases>(job));
   compiler.ExecuteAction(action);
   return messages;
 }

@@ -29,13 +29,14 @@ struct ClangJob {
   std::string name;                    ///< As diagnostics give it.
   std::vector<std::string> arguments;  ///< As for `clang -cc1`, with `-x` and no input.
   std::span<const OpenclHeader> headers;
-  /// Pairs of a name, as `#include` spells it, and the path that it means without any search.
-  std::vector<std::pair<std::string, std::string>> include_aliases;
+  /// An `#include` of exactly one of these names means that header, whatever lies beside the file that says it.
+  std::span<const OpenclHeader> named_headers;
   /// Included functions that no kernel mentions are not parsed. That costs one more run of the preprocessor.
   bool skips_bodies = false;
   bool keeps_all = false;           ///< OpenCL C: also generate the functions that no kernel reaches.
   bool defaults_to_device = false;  ///< CUDA: a global variable that names no memory is `__device__`.
   FileLog* files = nullptr;
+  DeclaredKernels* declared = nullptr;
   std::optional<Prelude> prelude;
 };
 

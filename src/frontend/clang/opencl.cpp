@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "frontend/clang/generate.h"
+#include "frontend/clang/header_folders.h"
 #include "frontend/clang/objects.h"
 #include "frontend/llvm/import.h"
 
@@ -16,7 +17,7 @@ std::vector<std::string> command_line(const std::vector<std::string>& flags) {
       "-triple", "nvptx64-unknown-unknown", "-U__NVPTX__", "-U__PTX__", "-D__OPENCL_VERSION__=120",
       "-cl-ext=+cl_khr_fp64,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics", "-x", "cl", "-cl-std=CL1.2",
       "-finclude-default-header", "-fdeclare-opencl-builtins", "-nostdsysteminc", "-nobuiltininc", "-internal-isystem",
-      HEDDLE_CLANG_HEADERS, "-fgnuc-version=4.2.1", "-ferror-limit", "19", "-cl-kernel-arg-info",
+      clang_header_folder(), "-fgnuc-version=4.2.1", "-ferror-limit", "19", "-cl-kernel-arg-info",
       // No pass runs. The level only makes Clang emit inline functions and lifetimes, and leave out `optnone`.
       "-O2", "-relaxed-aliasing", "-ffp-contract=on", "-fdebug-compilation-dir=."};
   // These are errors in Clang 22, but only warnings in the compilers that OpenCL programs were written for.
@@ -36,13 +37,17 @@ std::vector<std::string> command_line(const std::vector<std::string>& flags) {
 }  // namespace
 
 Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags,
-                   bool has_global_offsets, const ClangSetting& setting) {
+                   bool has_global_offsets, const ClangSetting& setting, std::span<const OpenclHeader> headers) {
+  std::vector<std::string> flags = clang_flags;
+  if (!headers.empty()) flags.insert(flags.begin(), {"-I", header_folder});
   // Clang would take "-" to mean that it has to read standard input itself.
   const ClangJob job{.source = source,
                      .name = path == "-" ? "<stdin>" : path,
-                     .arguments = command_line(clang_flags),
+                     .arguments = command_line(flags),
+                     .named_headers = headers,
                      .skips_bodies = !setting.checks_all && includes_files(source),
-                     .files = setting.files};
+                     .files = setting.files,
+                     .declared = setting.declared};
   llvm::LLVMContext context;
   std::string warnings;
   const std::unique_ptr<llvm::Module> module = generate_ir(job, context, warnings);

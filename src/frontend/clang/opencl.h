@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,22 +10,23 @@
 
 namespace heddle {
 
+/// A file that `#include` finds by this name, before any on disk.
+struct OpenclHeader {
+  std::string name;
+  std::string contents;
+};
+
 /// Compiles OpenCL C. `clang_flags` are `-D`, `-U`, `-I`, `-include`, `-std`, `-cl-*` and `-w`, joined or separate.
 /// Throws `InputError` for errors in the source and `UsageError` for a bad flag.
 Module read_opencl(std::string_view source, const std::string& path, const std::vector<std::string>& clang_flags,
-                   bool has_global_offsets = false, const ClangSetting& setting = {});
+                   bool has_global_offsets = false, const ClangSetting& setting = {},
+                   std::span<const OpenclHeader> headers = {});
 
 /// The extensions of the language, in the form of `CL_DEVICE_EXTENSIONS`.
 inline constexpr std::string_view opencl_extensions =
     "cl_khr_byte_addressable_store cl_khr_fp64 cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
     "cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics cl_khr_int64_base_atomics "
     "cl_khr_int64_extended_atomics";
-
-/// A file that `#include` finds by this name, before any on disk.
-struct OpenclHeader {
-  std::string name;
-  std::string contents;
-};
 
 struct OpenclUnit {
   std::string_view source;

@@ -8,10 +8,10 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 
+#include "frontend/llvm/crash_guard.h"
 #include "frontend/llvm/import.h"
 #include "support/error.h"
 
@@ -84,21 +84,12 @@ Module read_bitcode(std::string_view contents, const ImportOptions& options) {
 
 }  // namespace
 
-// LLVM's readers trust their input further than they should: some damaged files make them crash or abort.
 Module read_llvm(std::string_view contents, const ImportOptions& options) {
   const bool is_bitcode = contents.starts_with("BC\xC0\xDE") || contents.starts_with("\xDE\xC0\x17\x0B");
-  llvm::CrashRecoveryContext::Enable();
   Module module;
-  std::exception_ptr failure;
-  const bool has_survived = llvm::CrashRecoveryContext().RunSafely([&] {
-    try {
-      module = is_bitcode ? read_bitcode(contents, options) : read_text(contents, options);
-    } catch (...) {
-      failure = std::current_exception();  // LLVM's frames cannot be unwound.
-    }
-  });
-  if (!has_survived) throw InputError(options.path, "invalid IR: the file is damaged");
-  if (failure) std::rethrow_exception(failure);
+  if (!survives([&] { module = is_bitcode ? read_bitcode(contents, options) : read_text(contents, options); })) {
+    throw InputError(options.path, "invalid IR: the file is damaged");
+  }
   return module;
 }
 
