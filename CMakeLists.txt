@@ -35,7 +35,7 @@ endfunction()
 
 # A folder includes only from the folders before it.
 foreach(folder support ir analysis machine transform frontend/ptx frontend/llvm frontend/clang backend/nvptx backend/amdgpu
-               backend/amdhsa execute execute/amdgpu binary report compare driver dropin cli opencl)
+               backend/amdhsa execute execute/amdgpu binary report compare driver dropin cli capi opencl)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()
