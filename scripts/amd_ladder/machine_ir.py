@@ -19,11 +19,12 @@ STATEMENT = re.compile(
 )
 OPERAND = re.compile(r"<MCOperand (\w+):([^>]*)>")
 NO_RESULT = re.compile(
-    r"\w+_store_|ds_(?!\w*(load|rtn|permute|swizzle))|\w+_atomic_(?!.* glc)|buffer_|v_nop|v_cmpx_|v_cmp_\w+_e32"
+    r"\w+_store_|ds_(?!\w*(load|read|rtn|permute|swizzle))|\w+_atomic_(?!.* (glc|sc0|th:TH_ATOMIC_RETURN))"
+    r"|buffer_|global_(inv|wb)|v_nop|v_cmpx_|v_cmp_\w+_e32"
     r"|s_(cmp|bitcmp|set|wait|c?branch|barrier|nop|clause|delay|trap|endpgm|sleep|sendmsg |\w+_inv)"
 )
-TWO_RESULTS = re.compile(r"v_(dual_|swap_|div_scale_|mad_[iu]64_|\w+_co_(?!\w+_e32))")
-READS_VCC = re.compile(r"v_(div_fmas|(cndmask|\w+_co_ci)_\w+_e32)|.*v_dual_cndmask|s_cbranch_vcc")
+TWO_RESULTS = re.compile(r"v_(dual_|swap_|div_scale_|mad_(co_)?[iu]64_|\w+_co_(?!\w+_e32))")
+READS_VCC = re.compile(r"v_(div_fmas|(cndmask|\w+_co_ci|addc|subb|subbrev)_\w+_e32)|.*v_dual_cndmask|s_cbranch_vcc")
 WRITES_VCC = re.compile(r"v_(cmp|\w+_co)_\w+_e32")
 # The passes know these only by their generic opcodes.
 GENERIC = re.compile(r"S_(WAIT|C?BRANCH|BARRIER|ENDPGM|NOP|SENDMSG|[GS]ETREG)")
@@ -50,6 +51,8 @@ def implicit_operands(text: str) -> Iterator[str]:
         yield "implicit-def $vcc"
     if text.startswith("s_"):
         yield "implicit $scc, implicit-def $scc, implicit $mode"
+    if text.startswith(("s_setreg", "s_round_mode", "s_denorm_mode")):
+        yield "implicit-def $mode"
     if text.startswith(("flat_", "scratch_")):
         yield "implicit $flat_scr"
     if text.startswith(("ds_", "s_sendmsg")):
@@ -62,9 +65,9 @@ def implicit_operands(text: str) -> Iterator[str]:
 
 
 def translate(text: str, opcode: str, operands: list[tuple[str, str]]) -> str:
-    words = [f"${re.sub(r'_gfx.*', '', value.lower())}" if kind == "Reg" else value for kind, value in operands]
+    words = [f"${re.sub(r'_(gfx|vi).*', '', value.lower())}" if kind == "Reg" else value for kind, value in operands]
     count = 0 if NO_RESULT.match(text) else 2 if TWO_RESULTS.match(text) else 1
-    name = re.sub(r"_gfx\w+$", "", opcode) if GENERIC.match(opcode) else opcode
+    name = re.sub(r"_(gfx\w+|vi)$", "", opcode) if GENERIC.match(opcode) else opcode
     results = ", ".join(words[:count]) + " = " if count else ""
     return f"{results}{name} {', '.join([*words[count:], *implicit_operands(text)])}"
 
@@ -133,7 +136,7 @@ def read_functions(assembly: str, chip: str) -> list[Function]:
 def outline(machine_ir: str) -> list[str]:
     """The blocks and the opcodes, with the operands of waits. LLVM's early release of registers is only for speed."""
     machine_ir = re.sub(r"(?m)^(    S_NOP 0\n)?    S_SENDMSG 3,.*\n", "", machine_ir)
-    return re.findall(r"(?m)^  (?:  (?:\S.*? = )?)?(bb\.\d+|S_WAITCNT\w* (?:\$\w+, )?\d+|[A-Z]\w+)", machine_ir)
+    return re.findall(r"(?m)^  (?:  (?:\S.*? = )?)?(bb\.\d+|S_(?:WAIT\w+|NOP) (?:\$\w+, )?\d+|[A-Z]\w+)", machine_ir)
 
 
 def check_waits(assembly: str, chip: str) -> None:

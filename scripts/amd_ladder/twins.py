@@ -14,11 +14,11 @@ from llvm_tools import TRIPLE, CheckError, Elf, assemble, expect_equal, run
 Fields = dict[str, str]
 
 METADATA_KEYS = (
+    "agpr_count",
     "group_segment_fixed_size",
     "kernarg_segment_size",
     "max_flat_workgroup_size",
     "reqd_workgroup_size",
-    "sgpr_count",
     "symbol",
     "uniform_work_group_size",
     "uses_dynamic_stack",
@@ -36,10 +36,13 @@ REPORTED = {
 UNCOMPARED = (
     "inst_pref_size",  # It follows from the size of the code.
     "next_free_vgpr",  # LLVM takes all the registers that the occupancy leaves.
+    "next_free_sgpr",  # The same.
     "private_segment_fixed_size",  # LLVM adds a slot of its own.
     "system_sgpr_workgroup_id_x",  # LLVM sets it even when nothing reads it.
 )
 NEVER_USED = ("dispatch-ptr", "queue-ptr", "dispatch-id", "lds-kernel-id", "flat-scratch-init")
+PADDED_SCALARS = 16  # Some chips must have so many set at launch.
+CDNA_RESERVED_SCALARS = 6
 ADDRESS_SPACES = {"generic": 0, "global": 1, "local": 3, "constant": 4}
 
 
@@ -48,7 +51,19 @@ class Kernel:
     fields: Fields
     arguments: list[Fields]
     descriptor: Fields
-    launch_scalars: int  # The user registers, and the indices of the work-group.
+    user_scalars: int
+
+    def launch_scalars(self) -> int:
+        """The user registers, and the indices of the work-group."""
+        return self.user_scalars + sum(int(self.descriptor[f"system_sgpr_workgroup_id_{axis}"]) for axis in "xyz")
+
+    def unnamed_scalars(self) -> int:
+        """The user registers that hold neither of the two addresses that a kernel may want."""
+        wanted = ("user_sgpr_kernarg_segment_ptr", "user_sgpr_flat_scratch_init")
+        return self.user_scalars - 2 * sum(int(self.descriptor.get(key, 0)) for key in wanted)
+
+    def reserved_scalars(self) -> int:
+        return CDNA_RESERVED_SCALARS if "agpr_count" in self.fields else 0
 
     def hidden(self) -> list[Fields]:
         return [argument for argument in self.arguments if argument["value_kind"].startswith("hidden_")]
@@ -80,9 +95,8 @@ def read_kernels(path: Path) -> dict[str, Kernel]:
             raise CheckError(f"LLVM cannot decode the descriptor of {name}")
         descriptor = dict(re.findall(r"\.amdhsa_(\w+) (\d+)", descriptors[name]))
         user_scalars = elf.contents_of(symbols[fields["symbol"]])[52] >> 1 & 31
-        indices = sum(int(descriptor[f"system_sgpr_workgroup_id_{axis}"]) for axis in "xyz")
         arguments = [fields_at(8, part) for part in re.split(r"(?m)^(?=      - \.)", text)[1:]]
-        kernels[name] = Kernel(fields, arguments, descriptor, user_scalars + indices)
+        kernels[name] = Kernel(fields, arguments, descriptor, user_scalars)
     return kernels
 
 
@@ -103,14 +117,25 @@ def parameter_like(argument: Fields) -> str:
     return f"ptr addrspace(4) byref([{argument['size']} x i8]) align {offset & -offset}"
 
 
+def clobbers_of(kernel: Kernel) -> str:
+    scalars = int(kernel.fields["sgpr_count"]) - kernel.reserved_scalars()
+    needs_vcc = scalars > 106  # It counts as two.
+    accumulators = int(kernel.fields.get("agpr_count", 0))
+    last = [f"v{int(kernel.fields['vgpr_count']) - accumulators - 1}", f"s{scalars - 2 * needs_vcc - 1}"]
+    last += ["vcc"] * needs_vcc + [f"a{accumulators - 1}"] * (accumulators > 0)
+    return ",".join(f"~{{{register}}}" for register in last)
+
+
 def twin_of(number: int, name: str, kernel: Kernel, parameters: str | None) -> str:
     fields, descriptor = kernel.fields, kernel.descriptor
     if parameters is None:
         parameters = ", ".join(map(parameter_like, kernel.declared()))
-    needs_vcc = int(fields["sgpr_count"]) > 106  # It counts as two.
-    clobbers = f"~{{v{int(fields['vgpr_count']) - 1}}},~{{s{int(fields['sgpr_count']) - 2 * needs_vcc - 1}}}"
-    body = [f'call void asm sideeffect "", "{clobbers}{",~{vcc}" * needs_vcc}"()']
+    body = [f'call void asm sideeffect "", "{clobbers_of(kernel)}"()']
     variables = ""
+    if fields["uses_dynamic_stack"] == "true":
+        body.append('%.size = call i32 asm sideeffect "", "=s"()')
+        body.append("%.dynamic = alloca i8, i32 %.size, addrspace(5)")
+        body.append("store volatile i8 poison, ptr addrspace(5) %.dynamic")
     if fields["private_segment_fixed_size"] != "0":
         body.append(f"%.stack = alloca [{fields['private_segment_fixed_size']} x i8], addrspace(5)")
         body.append("store volatile i8 poison, ptr addrspace(5) %.stack")
@@ -144,6 +169,23 @@ def twins_of(kernels: dict[str, Kernel], ir: str) -> str:
     return "\n".join([*lines, "!llvm.printf.fmts = !{!1}", '!1 = !{!"1:0:"}', ""])
 
 
+def compare_scalars(name: str, ours: Kernel, theirs: Kernel) -> None:
+    """LLVM has the launch set the work-group's first index even when nothing reads it, which may take one more."""
+    what = f"{name}: the scalar registers that the launch sets"
+    if theirs.launch_scalars() >= PADDED_SCALARS:
+        expect_equal(what, ours.launch_scalars(), theirs.launch_scalars())
+    else:
+        expect_equal(what, ours.unnamed_scalars(), theirs.unnamed_scalars())
+    count, other = int(ours.fields["sgpr_count"]), int(theirs.fields["sgpr_count"])
+    has_offset = theirs.descriptor.get("system_sgpr_private_segment_wavefront_offset") == "1"
+    is_twin_larger = other == theirs.launch_scalars() + has_offset + theirs.reserved_scalars() > count
+    has_stack_pointer = ours.fields["uses_dynamic_stack"] == "true"  # LLVM's is s32.
+    if not is_twin_larger and not (has_stack_pointer and other > count):
+        expect_equal(f"{name}: .sgpr_count", count, other)
+    if ours.reserved_scalars() and not 0 <= int(ours.descriptor["next_free_sgpr"]) - count < 8:
+        raise CheckError(f"{name}: the descriptor and the metadata differ on scalar registers")
+
+
 def compare(name: str, ours: Kernel, theirs: Kernel) -> None:
     for key in METADATA_KEYS:
         expect_equal(f"{name}: .{key}", ours.fields.get(key), theirs.fields.get(key))
@@ -153,10 +195,14 @@ def compare(name: str, ours: Kernel, theirs: Kernel) -> None:
     for index, (mine, other) in enumerate(zip(ours.arguments, others, strict=True)):
         for key in ("offset", "size", "value_kind"):
             expect_equal(f"{name}: .{key} of argument {index}", mine[key], other.get(key))
+    # One side asks for these addresses even where nothing needs them.
+    needless = [] if ours.arguments else ["user_sgpr_kernarg_segment_ptr"]
+    if ours.fields["private_segment_fixed_size"] == "0":
+        needless += ["user_sgpr_flat_scratch_init", "system_sgpr_private_segment_wavefront_offset"]
     for key, value in ours.descriptor.items():
-        if key not in UNCOMPARED and (ours.arguments or key != "user_sgpr_kernarg_segment_ptr"):
+        if key not in UNCOMPARED and key not in needless:
             expect_equal(f"{name}: .amdhsa_{key}", value, theirs.descriptor[key])
-    expect_equal(f"{name}: the scalar registers that the launch sets", ours.launch_scalars, theirs.launch_scalars)
+    compare_scalars(name, ours, theirs)
     if ours.descriptor["private_segment_fixed_size"] != ours.fields["private_segment_fixed_size"]:
         raise CheckError(f"{name}: the descriptor and the metadata differ on private memory")
     if not 0 <= int(ours.descriptor["next_free_vgpr"]) - int(ours.fields["vgpr_count"]) < 8:
@@ -166,7 +212,10 @@ def compare(name: str, ours: Kernel, theirs: Kernel) -> None:
 def check_kernels(code_object: Path, ir: str, report: list[dict[str, Any]], chip: str, folder: Path) -> None:
     """`report` has the kernels of `heddle report --json`."""
     ours = read_kernels(code_object)
-    assembly = run("llc-22", f"-mtriple={TRIPLE}", f"-mcpu={chip}", given=twins_of(ours, ir))
+    # Heddle reaches scratch memory by `scratch_*` on every chip, as LLVM does on gfx10 only when asked.
+    assembly = run(
+        "llc-22", f"-mtriple={TRIPLE}", f"-mcpu={chip}", "-mattr=+enable-flat-scratch", given=twins_of(ours, ir)
+    )
     assemble(assembly, chip, folder / "twins.o")
     theirs = read_kernels(folder / "twins.o")
     occupancies = dict(zip(ours, re.findall(r"; Occupancy: (\d+)", assembly), strict=True))

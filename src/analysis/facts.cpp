@@ -243,7 +243,9 @@ Facts derive_facts(const Module& module, const Function& function, const Instruc
     case Op::constant: return Facts::constant(width, instruction.constant_bits());
     case Op::address_of: return aligned_address(module.variables[VariableId(instruction.immediate())].alignment);
     case Op::slot_address: return aligned_address(function.slots[SlotId(instruction.immediate())].alignment);
-    case Op::special: return special_facts(static_cast<Special>(instruction.immediate()), function.signature.bounds);
+    case Op::special:
+      if (instruction.type == Type::b64) return Facts::of_range(64, 0, 2 * warp_size - 1);  // The lane of a wide wave.
+      return special_facts(static_cast<Special>(instruction.immediate()), function.signature.bounds);
     case Op::select: return either(facts[words[1]], facts[words[2]]);
     case Op::carry_out:
     case Op::borrow_out: return carried(instruction.op, facts[words[0]], facts[words[1]], facts[words[2]]);

@@ -21,7 +21,7 @@ template <typename Writer>
 std::string compile_with(Module module, const Chip& chip, const CompileOptions& options, const Writer& write) {
   amdgpu::MachineModule machine = generate(std::move(module), chip, options);
   return timed(options, "emit", [&] {
-    amdgpu::finish_code(machine, chip, options.level > 0, options.jobs);
+    amdgpu::finish_code(machine, options.level > 0, options.jobs);
     return write(machine, chip);
   });
 }

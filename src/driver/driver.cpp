@@ -13,6 +13,7 @@
 #include "frontend/llvm/reader.h"
 #include "frontend/ptx/reader.h"
 #include "ir/parse.h"
+#include "ir/wide_waves.h"
 #include "support/error.h"
 #include "transform/pipeline.h"
 
@@ -134,6 +135,7 @@ Module compile_to_ir(const Source& source, const CompileOptions& options) {
 
 std::string compile_to_ptx(const Module& module, const Chip& chip, const CompileOptions& options) {
   if (chip.is_amd()) throw UsageError(fmt::format("{} does not run PTX", chip.name));
+  refuse_wide_waves(module, fmt::format("on {}", chip.name));
   return timed(options, "emit",
                [&] { return emit_ptx(module, chip, {.line_info = options.line_info, .jobs = options.jobs}); });
 }

@@ -7,6 +7,7 @@
 
 #include "execute/code.h"
 #include "execute/schedule.h"
+#include "ir/wide_waves.h"
 #include "support/error.h"
 
 namespace heddle::execute {
@@ -104,6 +105,7 @@ Program::Program(const Module& module, Memory& memory)
       storage_(module.variables.size()),
       code_(module.functions.size()),
       sanitized_code_(module.functions.size()) {
+  refuse_wide_waves(module, "by the IR executor; run it with --target gfx942");
   for (const VariableId id : module.variables.ids()) place_variable(id);
   for (const VariableId id : module.variables.ids()) initialise_variable(id);
 }

@@ -173,19 +173,20 @@ class Typing {
 
   [[nodiscard]] bool fits_thread_row() const {
     using enum Type;
-    auto b32_if = [&](auto mode) { return instruction_.immediate() == static_cast<uint32_t>(mode) ? b32 : pred; };
+    auto has_mode = [&](auto mode) { return instruction_.immediate() == static_cast<uint32_t>(mode); };
+    const Type mask = operand(0) == b64 ? b64 : b32;  // See ir/wide_waves.h.
     switch (instruction_.op) {
       case Op::read_carry: return takes({}) && gives({pred});
       case Op::write_carry: return takes({pred}) && gives({});
       case Op::expose_parameter: return takes({parameter_address}) && gives({generic_address});
-      case Op::special:
-      case Op::active_mask: return takes({}) && gives({b32});
+      case Op::special: return takes({}) && (gives({b32}) || (gives({b64}) && has_mode(Special::lane)));
+      case Op::active_mask:
       case Op::clock: return takes({}) && (gives({b32}) || gives({b64}));
       case Op::barrier: return (takes({b32}) || takes({b32, b32})) && gives({});
-      case Op::barrier_reduce: return takes({b32, pred}) && gives({b32_if(BarrierReduction::count)});
+      case Op::barrier_reduce: return takes({b32, pred}) && gives({has_mode(BarrierReduction::count) ? b32 : pred});
       case Op::warp_barrier: return takes({b32}) && gives({});
-      case Op::shuffle: return takes({b32, b32, b32, b32}) && gives({b32, pred});
-      case Op::vote: return takes({b32, pred}) && gives({b32_if(VoteMode::ballot)});
+      case Op::shuffle: return takes({mask, b32, b32, b32}) && gives({b32, pred});
+      case Op::vote: return takes({mask, pred}) && gives({has_mode(VoteMode::ballot) ? mask : pred});
       default: return false;
     }
   }

@@ -13,11 +13,10 @@ constexpr unsigned has_vop3 = 4;
 constexpr unsigned has_mask_result = 8;
 constexpr unsigned is_transcendental = 16;
 constexpr unsigned accumulates = 32;
-constexpr uint16_t no_number = OpcodeInfo::no_number;
 
 constexpr OpcodeInfo row(std::string_view name, Format format, unsigned flags, ValueKind result,
                          std::initializer_list<ValueKind> operands, MemoryAccess access, uint8_t access_bytes,
-                         Opcode swapped, std::array<uint16_t, generation_count> numbers) {
+                         Opcode swapped, std::array<Form, generation_count> forms) {
   OpcodeInfo info{
       .name = name,
       .format = format,
@@ -32,9 +31,13 @@ constexpr OpcodeInfo row(std::string_view name, Format format, unsigned flags, V
       .access = access,
       .access_bytes = access_bytes,
       .swapped = swapped,
-      .numbers = numbers,
+      .forms = forms,
   };
   std::ranges::copy(operands, info.operands.begin());
+  for (Form& form : info.forms) {
+    if (form.format == Format::pseudo) form.format = format;
+    if (form.name.empty()) form.name = name;
+  }
   return info;
 }
 
@@ -43,7 +46,7 @@ using enum ValueKind;
 #define HEDDLE_LIST(...) {__VA_ARGS__}
 #define HEDDLE_OPCODE(name, format, flags, result, operands, access, bytes, swapped, ...)                       \
   row(#name, Format::format, flags, result, HEDDLE_LIST operands, MemoryAccess::access, bytes, Opcode::swapped, \
-      {__VA_ARGS__}),
+      {{__VA_ARGS__}}),
 constexpr auto rows = std::to_array<OpcodeInfo>({
 #include "machine/amd_opcodes.def"
 });

@@ -9,7 +9,7 @@
 
 namespace heddle::amdgpu {
 
-/// Named as LLVM's assembler names them, less `_e32` and `_e64`. The back end's pseudo-instructions start with `p_`.
+/// Named as LLVM's assembler names them on gfx11, less `_e32` and `_e64`. Pseudo-instructions start with `p_`.
 enum class Opcode : uint16_t {
 #define HEDDLE_OPCODE(name, ...) name,
 #include "machine/amd_opcodes.def"
@@ -36,9 +36,9 @@ enum class Format : uint8_t {
   buffer,
 };
 
-/// The chips that share their opcode numbers.
-enum class Generation : uint8_t { gfx11 };
-inline constexpr size_t generation_count = 1;
+/// The chips that share their opcode numbers. Of gfx9 that is CDNA 3, and of gfx10 RDNA 2.
+enum class Generation : uint8_t { gfx9, gfx10, gfx11, gfx12 };
+inline constexpr size_t generation_count = 4;
 
 /// What an instruction takes a result or an operand for. `b` is for integers and untyped bits.
 enum class ValueKind : uint8_t { none, b16, b32, b64, b96, b128, b256, b512, f16, f32, f64, b16x2, f16x2, mask };
@@ -61,9 +61,18 @@ constexpr bool is_float(ValueKind kind) { return kind >= ValueKind::f16 && kind 
 
 enum class MemoryAccess : uint8_t { none, load, store, atomic };
 
-struct OpcodeInfo {
+/// An opcode as one generation has it.
+struct Form {
   static constexpr uint16_t no_number = UINT16_MAX;
 
+  uint16_t number = no_number;
+  Format format = Format::pseudo;  ///< Its shortest encoding there.
+  std::string_view name;
+
+  [[nodiscard]] bool exists() const { return number != no_number; }
+};
+
+struct OpcodeInfo {
   std::string_view name;
   Format format = Format::pseudo;
   bool reads_scc = false;
@@ -82,16 +91,15 @@ struct OpcodeInfo {
   uint8_t access_bytes = 0;  ///< At each address.
   /// What computes the same with the first two operands exchanged, perhaps itself, or `p_copy` if nothing does.
   Opcode swapped = Opcode::p_copy;
-  std::array<uint16_t, generation_count> numbers = {};
+  std::array<Form, generation_count> forms = {};
 
   [[nodiscard]] bool can_swap() const { return swapped != Opcode::p_copy; }
-  /// Its number in `format`, or `no_number`.
-  [[nodiscard]] uint16_t number(Generation generation = Generation::gfx11) const {
-    return numbers[static_cast<size_t>(generation)];
-  }
+  [[nodiscard]] const Form& form(Generation generation) const { return forms[static_cast<size_t>(generation)]; }
   /// Its number in `vop3`, given `has_vop3`.
-  [[nodiscard]] uint16_t vop3_number(Generation generation = Generation::gfx11) const {
-    return number(generation) + (format == Format::vop1 ? 0x180 : format == Format::vop2 ? 0x100 : 0);
+  [[nodiscard]] uint16_t vop3_number(Generation generation) const {
+    const Form& own = form(generation);
+    if (own.format == Format::vop1) return own.number + (generation == Generation::gfx9 ? 0x140 : 0x180);
+    return own.number + (own.format == Format::vop2 ? 0x100 : 0);
   }
 };
 
@@ -109,6 +117,9 @@ using Register = uint16_t;
 
 namespace reg {
 inline constexpr Register vcc = 106;
+inline constexpr Register first_trap = 108;                ///< TTMP0.
+inline constexpr Register group_y_and_z = first_trap + 7;  ///< Where gfx12 has the work-group's indices.
+inline constexpr Register group_x = first_trap + 9;
 inline constexpr Register null = 124;
 inline constexpr Register m0 = 125;
 inline constexpr Register exec = 126;
@@ -116,5 +127,10 @@ inline constexpr Register shared_base = 235;   ///< 64 bits wide, of which the h
 inline constexpr Register private_base = 237;  ///< The same.
 inline constexpr Register first_vector = 256;
 }  // namespace reg
+
+/// From those numbers to a generation's own, or back. Before gfx11, M0 and the null register are the other way round.
+constexpr Register renumbered(Register number, Generation generation) {
+  return generation < Generation::gfx11 && (number == reg::null || number == reg::m0) ? number ^ 1 : number;
+}
 
 }  // namespace heddle::amdgpu

@@ -31,7 +31,7 @@ constexpr Chip amd_row(std::string_view name, std::string_view family, uint32_t 
           .family = family,
           .vendor = Vendor::amd,
           .generation = generation,
-          .registers_per_thread = 256,
+          .registers_per_thread = generation == 9 ? 512U : 256U,  // CDNA adds as many for accumulation.
           .registers_per_block = waves.registers_per_simd * waves.wave_size * waves.simds_per_block,
           .static_shared_bytes = 64 * kilo,
           .shared_bytes = 64 * kilo,
@@ -41,6 +41,14 @@ constexpr Chip amd_row(std::string_view name, std::string_view family, uint32_t 
           .elf_machine = elf_machine,
           .hazards = hazards};
 }
+
+constexpr WaveLimits cdna = {64, 512, 8, 8, 4};
+constexpr WaveLimits small_rdna = {32, 1024, 16, 16, 4};
+constexpr WaveLimits large_rdna = {32, 1536, 24, 16, 4};
+
+constexpr uint32_t permlane = hazard::vcmpx_permlane;
+constexpr uint32_t trans_use = permlane | hazard::valu_trans_use;
+constexpr uint32_t init_16 = trans_use | hazard::user_sgpr_init_16;
 
 // clang-format off
 constexpr std::array chip_table = {
@@ -84,9 +92,26 @@ constexpr std::array chip_table = {
     row("sm_121",  "Blackwell", 121,  88,  255, 64,     48,  99),
     row("sm_121a", "Blackwell", 121,  88,  255, 64,     99,  99),
     row("sm_121f", "Blackwell", 121,  88,  255, 64,     48,  99),
-    //      name       family    gen. ELF    wave registers granule waves SIMDs  scratch
-    amd_row("gfx1100", "RDNA 3", 11,  0x41, {32,  1536,     24,     16,   4},    262136,
-            hazard::user_sgpr_init_16 | hazard::valu_trans_use | hazard::vcmpx_permlane),
+    // The flags of gfx942 also say that its code runs with XNACK and ECC on or off.
+    //      name       family      gen. ELF    waves       scratch  hazards
+    amd_row("gfx942",  "CDNA 3",    9,  0x54c, cdna,        131056, 0),
+    amd_row("gfx1030", "RDNA 2",   10,  0x36,  small_rdna,  262112, 0),
+    amd_row("gfx1031", "RDNA 2",   10,  0x37,  small_rdna,  262112, 0),
+    amd_row("gfx1032", "RDNA 2",   10,  0x38,  small_rdna,  262112, 0),
+    amd_row("gfx1033", "RDNA 2",   10,  0x39,  small_rdna,  262112, 0),
+    amd_row("gfx1034", "RDNA 2",   10,  0x3e,  small_rdna,  262112, 0),
+    amd_row("gfx1035", "RDNA 2",   10,  0x3d,  small_rdna,  262112, 0),
+    amd_row("gfx1036", "RDNA 2",   10,  0x45,  small_rdna,  262112, 0),
+    amd_row("gfx1100", "RDNA 3",   11,  0x41,  large_rdna,  262136, init_16),
+    amd_row("gfx1101", "RDNA 3",   11,  0x46,  large_rdna,  262136, trans_use),
+    amd_row("gfx1102", "RDNA 3",   11,  0x47,  small_rdna,  262136, init_16),
+    amd_row("gfx1103", "RDNA 3",   11,  0x44,  small_rdna,  262136, trans_use),
+    amd_row("gfx1150", "RDNA 3.5", 11,  0x43,  small_rdna,  262136, permlane),
+    amd_row("gfx1151", "RDNA 3.5", 11,  0x4a,  large_rdna,  262136, permlane),
+    amd_row("gfx1152", "RDNA 3.5", 11,  0x55,  small_rdna,  262136, permlane),
+    amd_row("gfx1153", "RDNA 3.5", 11,  0x58,  small_rdna,  262136, permlane),
+    amd_row("gfx1200", "RDNA 4",   12,  0x48,  large_rdna, 2097144, permlane),
+    amd_row("gfx1201", "RDNA 4",   12,  0x4e,  large_rdna, 2097144, permlane),
 };
 // clang-format on
 

@@ -30,13 +30,13 @@ std::vector<FunctionId> reached_from(FunctionId start, const MachineModule& mach
 
 Resources resources_of(FunctionId id, const MachineModule& machine, const Chip& chip) {
   const MachineFunction& function = machine.functions[id];
-  Resources resources = {.registers = function.usage.vector_registers,
+  Resources resources = {.registers = function.usage.all_vector_registers(),
                          .local_bytes = function.usage.scratch_bytes,
                          .shared_bytes = function.kernel.shared_bytes,
                          .spill_store_bytes = 0,
                          .spill_load_bytes = 0,
                          .measured_by = "heddle",
-                         .wave = WaveFigures{amdgpu::scalar_register_count(function.usage)}};
+                         .wave = WaveFigures{amdgpu::scalar_register_count(function)}};
   resources.wave->waves_per_simd = most_waves_per_simd(
       resources, {.required_block = function.kernel.required_block, .largest_block = {function.kernel.max_threads}},
       chip);

@@ -7,27 +7,22 @@
 namespace heddle {
 namespace {
 
-/// AMD chips with the same limits.
+/// AMD chips with the same limits, for which Heddle does not compile.
 struct Family {
   uint32_t generation;
   WaveLimits waves;
   uint32_t registers_per_thread;  ///< Accumulation registers included.
   uint32_t shared_kilobytes;
-  std::array<std::string_view, 7> names;
+  std::array<std::string_view, 5> names;
 };
 
 // clang-format off
 constexpr auto families = std::to_array<Family>({
     // gen. wave registers granule waves SIMDs
     {  9,  {64,   256,      4,     10,   4}, 256,  64, {"gfx900", "gfx902", "gfx906", "gfx908", "gfx90c"}},
-    {  9,  {64,   512,      8,      8,   4}, 512,  64, {"gfx90a", "gfx942"}},
+    {  9,  {64,   512,      8,      8,   4}, 512,  64, {"gfx90a"}},
     {  9,  {64,   512,      8,      8,   4}, 512, 160, {"gfx950"}},
     { 10,  {32,  1024,      8,     20,   4}, 256,  64, {"gfx1010", "gfx1011", "gfx1012"}},
-    { 10,  {32,  1024,     16,     16,   4}, 256,  64, {"gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034",
-                                                        "gfx1035", "gfx1036"}},
-    { 11,  {32,  1536,     24,     16,   4}, 256,  64, {"gfx1100", "gfx1101", "gfx1151"}},
-    { 11,  {32,  1024,     16,     16,   4}, 256,  64, {"gfx1102", "gfx1103", "gfx1150", "gfx1152"}},
-    { 12,  {32,  1536,     24,     16,   4}, 256,  64, {"gfx1200", "gfx1201"}},
 });
 // clang-format on
 
@@ -59,6 +54,9 @@ std::vector<Chip> make_variants() {
       variants.push_back(chip_of(family, name));
       if (family.waves.wave_size == 32) variants.push_back(with_wide_waves(variants.back()));
     }
+  }
+  for (const Chip& chip : chips()) {
+    if (chip.is_amd() && chip.waves.wave_size == 32) variants.push_back(with_wide_waves(chip));
   }
   return variants;
 }

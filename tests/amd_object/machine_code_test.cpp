@@ -28,6 +28,8 @@ Operand k(uint32_t bits) { return Operand::constant(bits); }
 constexpr Operand vcc = Operand::fixed(reg::vcc);
 constexpr Operand null = Operand::fixed(reg::null);
 
+const Architecture& gfx11() { return architecture_of(find_chip("gfx1100")); }
+
 Lines lines_of(const std::string& text) {
   Lines lines;
   std::istringstream stream(text);
@@ -49,10 +51,10 @@ Operand constant_of(Shape shape, ValueKind kind) {
   return k(shape == Shape::literal ? 0x12345678 : 0x3c00);
 }
 
-Operand source_of(const OpcodeInfo& about, size_t position, Shape shape) {
+Operand source_of(const OpcodeInfo& about, size_t position, Shape shape, const Chip& chip) {
   const ValueKind kind = about.operands[position];
-  const unsigned size = register_count(kind);
-  if (kind == ValueKind::mask) return shape == Shape::high && position < 3 ? s(90) : vcc;
+  const unsigned size = register_count(kind, chip.waves.wave_size);
+  if (kind == ValueKind::mask) return s(shape == Shape::high && position < 3 ? 90 : reg::vcc, size);
   if (about.format == Format::smem) return position == 0 ? s(6, 2) : shape == Shape::low ? Operand() : s(99);
   const bool is_alu = is_scalar_alu(about.format) || is_vector_alu(about.format);
   if (is_alu && about.format != Format::sopk && position == 0 && shape >= Shape::integer)
@@ -61,34 +63,41 @@ Operand source_of(const OpcodeInfo& about, size_t position, Shape shape) {
       (is_alu && shape == Shape::scalars && position != 0)) {
     return s(4 * position + (shape == Shape::high ? 80 : 4), size);
   }
-  return v(5 * position + (shape == Shape::high ? 201 : 1), size);
+  const unsigned alignment = architecture_of(chip).vector_alignment;
+  return v((5 * position + (shape == Shape::high ? 201 : 1)) / alignment * alignment, size);
 }
 
-void add_results(Instruction& instruction, Shape shape) {
+void add_results(Instruction& instruction, Shape shape, const Chip& chip) {
   const OpcodeInfo& about = info(instruction.opcode);
   const bool may_drop_result = about.access == MemoryAccess::atomic && about.format != Format::ds;
-  if (about.result == ValueKind::none || (may_drop_result && shape == Shape::high)) return;
+  if (about.result == ValueKind::none || instruction.opcode == v_accvgpr_write_b32 ||
+      (may_drop_result && shape == Shape::high))
+    return;
   const unsigned size = register_count(about.result);
-  const Operand mask = shape == Shape::high ? s(91) : shape == Shape::literal ? null : vcc;
-  const bool is_scalar = about.name.starts_with("s_") || about.name.starts_with("v_read");
+  const bool is_dropped = shape == Shape::literal && architecture_of(chip).has_null;
+  const Operand mask = s(shape == Shape::high ? 88 : is_dropped ? reg::null : reg::vcc, chip.waves.wave_size / 32);
+  const bool is_scalar =
+      about.name.starts_with("s_") || about.name.starts_with("v_read") || about.name.starts_with("v_s_");
   const Operand value = is_scalar ? s(shape == Shape::high ? 64 : 16, size) : v(shape == Shape::high ? 250 : 20, size);
   instruction.result_storage = {about.result == ValueKind::mask ? mask : value,
                                 about.has_mask_result ? mask : Operand()};
   instruction.result_count = about.has_mask_result ? 2 : 1;
 }
 
-void add_address_and_immediate(Instruction& instruction, Shape shape) {
+void add_address_and_immediate(Instruction& instruction, Shape shape, const Architecture& architecture) {
   const OpcodeInfo& about = info(instruction.opcode);
-  const bool is_signed = about.format == Format::global || about.format == Format::scratch;
-  if (shape == Shape::high || shape == Shape::scalars) instruction.offset = is_signed ? -4096 : 0x283;
+  const bool is_signed =
+      (about.format == Format::global || about.format == Format::scratch) && about.operand_count != 0;
+  if (shape == Shape::high || shape == Shape::scalars)
+    instruction.offset = is_signed ? ~architecture.largest_offset : 0x283;
   if (about.name.starts_with("s_sendmsg_rtn")) instruction.offset = 0x83;
   if (about.format == Format::sopp && about.name != "s_waitcnt") {
     std::string text;
-    spell(instruction, text);
+    spell(instruction, architecture, text);
     if (text == about.name) instruction.offset = 0;
   }
   if (about.format == Format::sopk && about.name.starts_with("s_waitcnt")) instruction.operand_storage[0] = null;
-  if (about.format == Format::ds && about.operand_count == 0) instruction.offset = 0;
+  if (about.format >= Format::ds && about.operand_count == 0) instruction.offset = 0;
   if (about.format == Format::buffer || (about.format == Format::smem && about.operand_count == 0))
     instruction.offset = 0;
   if (!is_signed) return;
@@ -100,19 +109,19 @@ void add_address_and_immediate(Instruction& instruction, Shape shape) {
   if (about.format == Format::scratch && shape >= Shape::floating) instruction.operand_storage[0] = {};
 }
 
-Instruction instance_of(Opcode opcode, Shape shape) {
+Instruction instance_of(Opcode opcode, Shape shape, const Chip& chip) {
   const OpcodeInfo& about = info(opcode);
   Instruction instruction(opcode, {}, {});
   instruction.operand_count = about.operand_count;
   for (size_t position = 0; position < about.operand_count; ++position) {
-    instruction.operand_storage[position] = source_of(about, position, shape);
+    instruction.operand_storage[position] = source_of(about, position, shape, chip);
   }
   if (const auto position = fixed_literal_of(opcode)) instruction.operand_storage[*position] = k(0x5678);
-  add_results(instruction, shape);
-  add_address_and_immediate(instruction, shape);
+  if (opcode == s_setreg_imm32_b32) instruction.operand_storage[0] = k(5);
+  add_results(instruction, shape, chip);
+  add_address_and_immediate(instruction, shape, architecture_of(chip));
   if (shape != Shape::modified) return instruction;
-  instruction.glc = instruction.dlc = true;
-  instruction.slc = about.format != Format::smem;
+  if (about.format > Format::ds) instruction.policy = about.access == MemoryAccess::atomic ? 2 : 3;
   if (is_vector_alu(about.format) && (is_float(about.operands[0]) || about.operands[0] == ValueKind::f16x2)) {
     instruction.negate = about.operands[1] == about.operands[0] ? 3 : 1;
     instruction.absolute = about.has_mask_result || about.operands[0] == ValueKind::f16x2 ? 0 : 1;
@@ -127,13 +136,14 @@ struct Sample {
 };
 
 /// For each sample, whether the assembler accepts it. The test fails for those to which it gives other bytes.
-std::vector<bool> compare_with_assembler(const std::vector<Sample>& samples) {
+std::vector<bool> compare_with_assembler(const std::vector<Sample>& samples, std::string_view chip) {
   const TemporaryFolder folder;
   std::string text;
   for (const Sample& sample : samples) text += sample.text + '\n';
   write_file(folder / "sweep.s", text);
   const ProcessResult result = run_process(
-      {find_on_path("llvm-mc-22"), "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-show-encoding"}, folder / "sweep.s");
+      {find_on_path("llvm-mc-22"), "-triple=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", chip), "-show-encoding"},
+      folder / "sweep.s");
   std::vector<bool> is_accepted(samples.size(), true);
   for (const std::string& line : lines_of(result.errors)) {
     if (line.starts_with("<stdin>:") && line.find(" error: ") != std::string::npos) {
@@ -154,33 +164,47 @@ std::vector<bool> compare_with_assembler(const std::vector<Sample>& samples) {
   return is_accepted;
 }
 
-TEST(Encoding, EveryOpcodeAgreesWithTheAssembler) {
+/// Only the emulator knows these. The machine IR has no halves of registers, scalar halves or third scalar operand.
+bool is_inexpressible(const OpcodeInfo& about) {
+  const std::set<std::string_view> names = {"v_mov_b16",   "v_swap_b16",       "s_fmaak_f32",
+                                            "s_fmamk_f32", "s_set_gpr_idx_on", "v_accvgpr_mov_b32"};
+  return names.contains(about.name) || (is_scalar_alu(about.format) && about.name.ends_with("f16")) ||
+         (about.format == Format::buffer && about.access != MemoryAccess::none);
+}
+
+/// The parameter is a chip that has all the opcodes of its generation.
+class Opcodes : public testing::TestWithParam<std::string> {};
+
+INSTANTIATE_TEST_SUITE_P(Chips, Opcodes, testing::Values("gfx942", "gfx1030", "gfx1150", "gfx1200"),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(Opcodes, AllAgreeWithTheAssembler) {
+  const Chip& chip = find_chip(GetParam());
+  const Architecture& architecture = architecture_of(chip);
   constexpr auto shape_count = static_cast<size_t>(Shape::count);
   std::vector<Sample> samples;
   std::vector<std::pair<std::string_view, size_t>> origins;
   std::set<std::string_view> never_accepted;
   for (size_t number = 0; number < opcode_table.size(); ++number) {
     const OpcodeInfo& about = opcode_table[number];
-    // The machine IR has neither a second immediate nor halves of registers.
-    const bool is_inexpressible =
-        about.name == "s_setreg_imm32_b32" || about.name == "v_mov_b16" || about.name == "v_swap_b16";
-    if (about.format == Format::pseudo || is_inexpressible) continue;
+    if (!about.form(architecture.generation).exists() || is_inexpressible(about)) continue;
     never_accepted.insert(about.name);
     for (size_t shape = 0; shape < shape_count; ++shape) {
-      const Instruction instruction = instance_of(static_cast<Opcode>(number), static_cast<Shape>(shape));
+      const Instruction instruction = instance_of(static_cast<Opcode>(number), static_cast<Shape>(shape), chip);
       Sample sample;
       try {
-        encode(instruction, sample.words);
+        encode(instruction, architecture, sample.words);
       } catch (const InternalError&) {
         continue;
       }
-      spell(instruction, sample.text);
+      spell(instruction, architecture, sample.text);
       samples.push_back(sample);
       origins.emplace_back(about.name, shape);
     }
   }
   // Some shapes do not suit some opcodes, but no opcode and no shape may escape that way.
-  const std::vector<bool> is_accepted = compare_with_assembler(samples);
+  const size_t opcode_count = never_accepted.size();
+  const std::vector<bool> is_accepted = compare_with_assembler(samples, chip.name);
   std::array<size_t, shape_count> accepted = {};
   for (size_t index = 0; index < samples.size(); ++index) {
     if (!is_accepted[index]) continue;
@@ -188,14 +212,14 @@ TEST(Encoding, EveryOpcodeAgreesWithTheAssembler) {
     ++accepted[origins[index].second];
   }
   EXPECT_EQ(never_accepted, std::set<std::string_view>());
-  for (const size_t count : accepted) EXPECT_GT(count, opcode_table.size() * 9 / 10);
+  for (const size_t count : accepted) EXPECT_GT(count, opcode_count * (architecture.has_long_literals ? 9 : 6) / 10);
 }
 
 TEST(Encoding, EveryPairAgreesWithTheAssembler) {
   std::vector<Instruction> halves;
   for (size_t number = 0; number < opcode_table.size(); ++number) {
     const auto opcode = static_cast<Opcode>(number);
-    if (paired_number(opcode)) halves.push_back(instance_of(opcode, Shape::low));
+    if (paired_number(opcode)) halves.push_back(instance_of(opcode, Shape::low, find_chip("gfx1100")));
   }
   std::vector<Sample> samples;
   for (const Instruction& first : halves) {
@@ -208,20 +232,20 @@ TEST(Encoding, EveryPairAgreesWithTheAssembler) {
       Instruction other = first;
       if (first.opcode == v_fmamk_f32) other.operand_storage[2] = v(second.opcode == v_fmamk_f32 ? 11 : 10);
       Sample& sample = samples.emplace_back();
-      encode_pair(other, second, sample.words);
-      spell_pair(other, second, sample.text);
+      encode_pair(other, second, gfx11(), sample.words);
+      spell_pair(other, second, gfx11(), sample.text);
     }
   }
-  const std::vector<bool> is_accepted = compare_with_assembler(samples);
+  const std::vector<bool> is_accepted = compare_with_assembler(samples, "gfx1100");
   for (size_t index = 0; index < samples.size(); ++index) EXPECT_TRUE(is_accepted[index]) << samples[index].text;
 }
 
 TEST(Encoding, RefusesWhatDoesNotFit) {
   std::vector<uint32_t> words;
-  EXPECT_THROW(encode({v_add3_u32, {v(0)}, {k(100), k(200), v(1)}}, words), InternalError);
-  EXPECT_THROW(encode({global_load_b32, {v(0)}, {v(0, 2), {}}, 4096}, words), InternalError);
-  EXPECT_THROW(encode({s_mov_b64, {s(0, 2)}, {Operand::constant(-100, 2)}}, words), InternalError);
-  EXPECT_THROW(encode({s_mov_b32, {s(0)}, {v(0)}}, words), InternalError);
+  EXPECT_THROW(encode({v_add3_u32, {v(0)}, {k(100), k(200), v(1)}}, gfx11(), words), InternalError);
+  EXPECT_THROW(encode({global_load_b32, {v(0)}, {v(0, 2), {}}, 4096}, gfx11(), words), InternalError);
+  EXPECT_THROW(encode({s_mov_b64, {s(0, 2)}, {Operand::constant(-100, 2)}}, gfx11(), words), InternalError);
+  EXPECT_THROW(encode({s_mov_b32, {s(0)}, {v(0)}}, gfx11(), words), InternalError);
 }
 
 Instruction jump(Opcode opcode, uint32_t target) {
@@ -231,8 +255,10 @@ Instruction jump(Opcode opcode, uint32_t target) {
 }
 
 /// The instructions of a function's text once it is finished. A call is to the function itself.
-Lines finished(const std::vector<Code>& blocks, float frequency = 1, bool is_kernel = true) {
-  MachineFunction function = {.name = "f", .is_kernel = is_kernel};
+Lines finished(const std::vector<Code>& blocks, float frequency = 1, bool is_kernel = true,
+               std::string_view target = "gfx1100") {
+  const Chip& chip = find_chip(target);
+  MachineFunction function = {.chip = &chip, .name = "f", .is_kernel = is_kernel};
   for (const Code& code : blocks) {
     MachineBlock block = {.code = code, .frequency = frequency};
     if (!code.empty() && code.back().is_branch()) block.linear.successors.emplace_back(code.back().target);
@@ -244,8 +270,7 @@ Lines finished(const std::vector<Code>& blocks, float frequency = 1, bool is_ker
   }
   MachineModule module;
   module.functions.add(function);
-  const Chip& chip = find_chip("gfx1100");
-  finish_code(module, chip, true);
+  finish_code(module, true);
   Lines lines;
   for (const std::string& line : lines_of(write_assembly(module, chip))) {
     if (line.starts_with('\t') && line[1] >= 'a') lines.push_back(line.substr(1));
@@ -269,8 +294,8 @@ Instruction shared(unsigned to) { return {ds_load_b32, {v(to)}, {v(100)}}; }
 Instruction use(Operand read) { return {v_not_b32, {v(99)}, {read}}; }
 const Instruction scalar_load(s_load_b32, {s(5)}, {s(0, 2), {}});
 const Instruction store(global_store_b32, {}, {v(100, 2), v(102), {}});
-const Instruction all_loads(s_waitcnt, {}, {}, 7);
-const Instruction all_stores(s_waitcnt_vscnt, {}, {null});
+const Instruction all_loads(p_wait, {}, {}, event::loads);
+const Instruction all_stores(p_wait, {}, {}, event::vector_store);
 
 TEST(Waits, AreTheLoosestThatTheOrderAllows) {
   EXPECT_EQ(waits({{global(0), global(1), store, global(2), use(v(1)), use(v(0)), shared(3), use(v(2))}}),
@@ -338,6 +363,44 @@ TEST(Hazards, AMoveSeparatesAPermutationFromAWriteOfExec) {
   EXPECT_EQ(finished({{{v_cmpx_eq_u32, {Operand::fixed(reg::exec)}, {v(0), v(1)}},
                        {v_permlanex16_b32, {v(2)}, {v(3), s(0), s(1)}}}})[1],
             "v_mov_b32_e32 v3, v3");
+}
+
+/// The waits and the wait states of a block on a chip, each after the number of other instructions before it.
+Lines pauses(std::string_view chip, const Code& code) {
+  Lines found;
+  size_t position = 0;
+  for (const std::string& line : finished({code}, 1, true, chip)) {
+    const bool pauses = line.starts_with("s_wait") || line.starts_with("s_nop");
+    if (pauses) found.push_back(fmt::format("{} {}", position, line));
+    if (!pauses && !line.starts_with("s_clause")) ++position;
+  }
+  return found;
+}
+
+TEST(Waits, FollowTheCountersOfTheChip) {
+  const Code code = {global(0), store, scalar_load, shared(1), shared(2), {v_or_b32, {v(3)}, {v(0), v(1)}}};
+  EXPECT_EQ(pauses("gfx1030", code), Lines{"5 s_waitcnt vmcnt(0) lgkmcnt(0)"});
+  EXPECT_EQ(pauses("gfx1200", code), Lines{"5 s_wait_loadcnt_dscnt 0x1"});
+  EXPECT_EQ(pauses("gfx942", code), (Lines{"1 s_nop 0x0", "5 s_waitcnt vmcnt(1) lgkmcnt(0)"}));
+}
+
+TEST(Hazards, WaitStatesAreFilledOrIdled) {
+  const Instruction compare(v_cmp_eq_u32, {s(2, 2)}, {v(0), v(1)});
+  const Instruction choose(v_cndmask_b32, {v(2)}, {v(0), v(1), s(2, 2)});
+  EXPECT_EQ(pauses("gfx942", {compare, choose}), Lines{"1 s_nop 0x1"});
+  EXPECT_EQ(pauses("gfx942", {compare, choose, use(v(0))}), Lines{"2 s_nop 0x0"});
+  EXPECT_EQ(pauses("gfx942", {compare, choose, use(v(2))}), Lines{"1 s_nop 0x1"});
+  EXPECT_EQ(pauses("gfx942", {compare, {global_load_b32, {v(0)}, {v(1), s(2, 2)}}}), Lines{"1 s_nop 0x4"});
+  EXPECT_EQ(pauses("gfx942", {compare, {p_call, {}, {}}}), Lines{"1 s_nop 0x3"});
+  EXPECT_EQ(pauses("gfx942", {global(0), global(100)}), Lines{"1 s_nop 0x0"});
+}
+
+TEST(Hazards, AScalarThatTheVectorUnitHasReadIsWaitedFor) {
+  const Instruction write(s_mov_b32, {s(3)}, {k(1)});
+  EXPECT_EQ(pauses("gfx1200", {write, use(s(3))}), Lines{});
+  EXPECT_EQ(pauses("gfx1200", {use(s(2)), write, use(s(3))}), Lines{"2 s_wait_alu 0xff9e"});
+  EXPECT_EQ(pauses("gfx1200", {use(s(2)), write, scalar_load, use(s(3))}), Lines{});
+  EXPECT_EQ(pauses("gfx1200", {use(s(2)), write, {p_call, {}, {}}}), Lines{"2 s_wait_alu 0xff9e"});
 }
 
 TEST(Shortening, PicksTheShortestForm) {

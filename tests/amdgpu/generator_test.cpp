@@ -407,7 +407,7 @@ TEST(AmdLimits, TooMuchMemoryIsRefused) {
 }
 
 TEST(AmdVerifier, FindsWrongOperandsAndWrongRegisters) {
-  amdgpu::MachineFunction function;
+  amdgpu::MachineFunction function{.chip = &find_chip(route::amd)};
   const Operand a = function.add_temps(amdgpu::Bank::vector);
   const Operand b = function.add_temps(amdgpu::Bank::vector);
   const Operand sum = function.add_temps(amdgpu::Bank::vector);
@@ -415,14 +415,14 @@ TEST(AmdVerifier, FindsWrongOperandsAndWrongRegisters) {
                                 {Opcode::v_mov_b32, {b}, {Operand::constant(200)}},
                                 {Opcode::v_add_nc_u32, {sum}, {a, b}}}});
   const auto code = [](amdgpu::MachineFunction& owner) -> auto& { return owner.blocks[amdgpu::Label(0)].code; };
-  EXPECT_NO_THROW(amdgpu::verify(function, 32, false, "building"));
+  EXPECT_NO_THROW(amdgpu::verify(function, false, "building"));
 
   amdgpu::MachineFunction broken = function;
   std::swap(code(broken)[1], code(broken)[2]);
-  EXPECT_THROW(amdgpu::verify(broken, 32, false, "building"), InternalError);
+  EXPECT_THROW(amdgpu::verify(broken, false, "building"), InternalError);
   broken = function;
   code(broken)[2] = {Opcode::v_add_nc_u32, {sum}, {Operand::constant(100), Operand::constant(200)}};
-  EXPECT_THROW(amdgpu::verify(broken, 32, false, "building"), InternalError);
+  EXPECT_THROW(amdgpu::verify(broken, false, "building"), InternalError);
 
   const amdgpu::RegisterRange range = {amdgpu::Bank::vector, 0, 16, 16};
   amdgpu::allocate_registers(function, range, {});

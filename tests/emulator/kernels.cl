@@ -77,6 +77,12 @@ kernel void places(global int *out, Padded padded, int chosen) {
 
 kernel void triples(global float3 *out, global const float *x) { out[ID] = (float3)(x[ID], 1, 2); }
 
+#ifdef __gfx942__  // It lacks these, and its permutation spans all 64 lanes.
+#define __builtin_amdgcn_permlanex16(...) __builtin_amdgcn_ds_bpermute(4 * (ID ^ 37), own)
+#define __builtin_amdgcn_mov_dpp8 __builtin_amdgcn_permlanex16
+#define __builtin_amdgcn_ds_permute __builtin_amdgcn_permlanex16
+#endif
+
 kernel void across(global int *out) {
   const int own = 3 * ID + 1;
   vstore8((int8)(__builtin_amdgcn_ds_bpermute(4 * (ID ^ 5), own), __builtin_amdgcn_update_dpp(-1, own, 0x111, 15, 15, false),

@@ -30,7 +30,9 @@ std::string compile_with_llvm(const std::string& source, const std::vector<std::
   return run_clang("test.cl", source, command);
 }
 
-std::string assemble_with_llvm(const std::string& assembly) { return run_clang("test.s", assembly, {}); }
+std::string assemble_with_llvm(const std::string& assembly, std::string_view chip) {
+  return run_clang("test.s", assembly, {"-mcpu=" + std::string(chip)});
+}
 
 std::string problems(const Runnable& code, std::string_view kernel, const Launch& launch,
                      const std::vector<Argument>& arguments) {

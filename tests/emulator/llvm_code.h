@@ -8,9 +8,9 @@
 
 namespace heddle::test {
 
-/// The file that Clang makes for gfx1100 from OpenCL C, with libclc.
+/// The file that Clang makes from OpenCL C, with libclc. It is for gfx1100, unless a flag names another chip.
 std::string compile_with_llvm(const std::string& source, const std::vector<std::string>& flags = {});
-std::string assemble_with_llvm(const std::string& assembly);
+std::string assemble_with_llvm(const std::string& assembly, std::string_view chip);
 
 inline Runnable loadable(const std::string& file) { return emulator::read_code_object(file, "test.hsaco"); }
 

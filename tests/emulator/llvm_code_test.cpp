@@ -16,14 +16,17 @@ namespace {
 
 std::string kernels_source() { return read_file(HEDDLE_EMULATOR_TESTS "/kernels.cl"); }
 
-/// The parameter is the size of a wave.
-class LlvmCode : public testing::TestWithParam<unsigned> {
+/// The parameter is a chip and the size of a wave.
+class LlvmCode : public testing::TestWithParam<std::string> {
  protected:
+  static std::string chip() { return GetParam().substr(0, GetParam().find('_')); }
+  static int wave_size() { return GetParam().ends_with("_64") ? 64 : 32; }
+
   static const Runnable& code() {
-    static std::map<unsigned, Runnable> compiled;
+    static std::map<std::string, Runnable> compiled;
     if (!compiled.contains(GetParam())) {
-      const std::string flag = GetParam() == 64 ? "-mwavefrontsize64" : "-mno-wavefrontsize64";
-      compiled.emplace(GetParam(), loadable(compile_with_llvm(kernels_source(), {flag})));
+      const std::string flag = wave_size() == 64 ? "-mwavefrontsize64" : "-mno-wavefrontsize64";
+      compiled.emplace(GetParam(), loadable(compile_with_llvm(kernels_source(), {"-mcpu=" + chip(), flag})));
     }
     return compiled.at(GetParam());
   }
@@ -68,10 +71,12 @@ class LlvmCode : public testing::TestWithParam<unsigned> {
     check(kernel, {.grid = {100}, .block = {200}}, {out(expected), in(x), in(y)});
   }
 
-  std::mt19937_64 random_{GetParam()};
+  std::mt19937_64 random_{static_cast<uint64_t>(wave_size())};
 };
 
-INSTANTIATE_TEST_SUITE_P(Waves, LlvmCode, testing::Values(32, 64), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Chips, LlvmCode,
+                         testing::Values("gfx1100_32", "gfx1100_64", "gfx1030_32", "gfx1200_32", "gfx942_64"),
+                         [](const auto& info) { return info.param; });
 
 TEST_P(LlvmCode, ComputesFloatsExactly) {
   check_floats<float, uint32_t>("floats");
@@ -155,8 +160,9 @@ TEST_P(LlvmCode, MayStorePadding) {
 TEST_P(LlvmCode, MovesValuesAcrossLanes) {
   const auto expected = generate<int>(size_t{8} * 64, [](size_t i) {
     const auto id = static_cast<int>(i / 8);
-    const int lane = id % static_cast<int>(GetParam());
+    const int lane = id % wave_size();
     const auto of = [](int other) { return 3 * other + 1; };
+    if (chip() == "gfx942" && (i % 8 == 4 || i % 8 >= 6)) return of(id ^ 37);
     return std::array{of(id ^ 5),  id % 16 == 0 ? -1 : of(id - 1), of(id - lane + 7), of(id ^ 1), of(id ^ 16), lane,
                       of(id & ~7), of((id & 32) | ((id - 1) & 31))}[i % 8];
   });

@@ -10,14 +10,14 @@ namespace heddle::test {
 namespace {
 
 /// Each kernel has a buffer of 256 zero bytes at s[4:5], four times its work-item's index in v1, 8 vector registers,
-/// 256 bytes of LDS and 16 of scratch memory. It runs as two waves, and ends by storing v2 at v1 in the buffer.
+/// 256 bytes of LDS and 16 of scratch memory. It runs 64 work-items, and ends by storing v2 at v1 in the buffer.
 struct Case {
   std::string_view code;    ///< With `|` between instructions.
   std::string_view fault;   ///< A part of it. Empty if there is none.
   uint32_t first_word = 0;  ///< Of the buffer, if there is no fault.
 };
 
-constexpr auto cases = std::to_array<Case>({
+constexpr auto gfx1100_cases = std::to_array<Case>({
     // Waits.
     {"global_load_b32 v2, v1, s[4:5]", "v2 is read while global_load_b32 at 0x"},
     {"global_load_b32 v2, v1, s[4:5] | v_mov_b32 v2, 0", "v2 is overwritten"},
@@ -85,22 +85,76 @@ constexpr auto cases = std::to_array<Case>({
      "", 8},
 });
 
-std::string assembly() {
-  std::string code = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"\n";
+constexpr auto gfx1030_cases = std::to_array<Case>({
+    {"global_load_dword v2, v1, s[4:5] | s_waitcnt lgkmcnt(0)", "missing wait"},
+    {"scratch_store_dword off, v1, off", "an undefined value decides where scratch memory is"},
+    {"s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s4 | s_setreg_b32 hwreg(HW_REG_FLAT_SCR_HI), s5 | scratch_store_dword "
+     "off, v1, off",
+     "not the wave's"},
+    {"v_mov_b32 v2, 0x1234f678 | v_mov_b32_sdwa v2, sext(v2) dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1",
+     "", 0xfff6f678},
+    {"v_mov_b32 v2, 5 | v_mov_b32 v3, 0 | ds_write_b32 v1, v3 | ds_cmpst_b32 v1, v3, v2 | ds_read_b32 v2, v1 | "
+     "s_waitcnt 0",
+     "", 5},
+});
+
+constexpr auto gfx1200_cases = std::to_array<Case>({
+    {"s_load_b32 s6, s[0:1], 0 | s_wait_dscnt 0 | v_mov_b32 v2, s6", "s6 is read"},
+    {"ds_load_b32 v2, v1 | s_wait_kmcnt 0 | s_wait_loadcnt 0", "missing wait"},
+    {"global_load_b32 v2, v1, s[4:5] | global_load_b32 v2, v1, s[4:5]", "v2 is overwritten"},
+    {"global_load_b32 v2, v1, s[4:5] | global_inv | s_wait_loadcnt 1", ""},
+    {"v_mov_b32 v2, 0 | s_barrier_signal -1", "never waited for"},
+    {"s_barrier_wait -1", "not signalled"},
+    {"v_mov_b32 v2, s2", "undefined value in a store"},
+    {"s_mov_b32 s6, 2.0 | s_fmaak_f32 s6, s6, s6, 0x40400000 | s_cvt_u32_f32 s6, s6 | v_add_nc_u32 v2, s6, ttmp9", "",
+     7},
+});
+
+constexpr auto gfx942_cases = std::to_array<Case>({
+    {"global_load_dword v2, v1, s[4:5] | global_store_dword v1, v1, s[4:5] | s_waitcnt vmcnt(1)", ""},
+    {"global_store_dword v1, v1, s[4:5] | global_load_dword v2, v1, s[4:5] | s_waitcnt vmcnt(1)", "missing wait"},
+    {"s_mov_b32 s18, 0", "s18 is beyond the 18 scalar registers"},
+    {".long 0x7e067080", "cannot start at v3"},  // v_mov_b64 v[3:4], 0
+    {"v_mov_b32 v2, -1 | v_add_u16 v2, 5, v1", "", 5},
+    {"v_accvgpr_write_b32 a1, 9 | v_mov_b32 v2, v5", "", 9},
+    {"v_xor_b32 v3, 132, v1 | ds_bpermute_b32 v2, v3, v1 | s_waitcnt 0", "", 132},
+});
+
+/// What a chip spells in its own way.
+struct Spelling {
+  std::string_view chip;
+  std::span<const Case> cases;
+  std::string_view directives;
+  std::string_view wait = "s_waitcnt lgkmcnt(0)";
+  unsigned wave_size = 32;
+};
+
+constexpr auto spellings = std::to_array<Spelling>({
+    {"gfx1100", gfx1100_cases, ".amdhsa_enable_private_segment 1\n.amdhsa_wavefront_size32 1"},
+    {"gfx1030", gfx1030_cases, ".amdhsa_system_sgpr_private_segment_wavefront_offset 1\n.amdhsa_wavefront_size32 1"},
+    {"gfx1200", gfx1200_cases, ".amdhsa_enable_private_segment 1\n.amdhsa_wavefront_size32 1", "s_wait_kmcnt 0"},
+    {"gfx942", gfx942_cases, ".amdhsa_enable_private_segment 1\n.amdhsa_accum_offset 4", "s_waitcnt lgkmcnt(0)", 64},
+});
+
+std::string assembly(const Spelling& spelling) {
+  const auto& [chip, cases, directives, wait, wave_size] = spelling;
+  const bool has_old_names = chip == "gfx1030" || chip == "gfx942";
+  std::string code;
   std::string metadata;
   for (size_t index = 0; index < cases.size(); ++index) {
     std::string body(cases[index].code);
     std::ranges::replace(body, '|', '\n');
-    code += fmt::format(R"(.text
+    code +=
+        fmt::format(R"(.text
       .globl k{0}
       .protected k{0}
       .p2align 8
       k{0}:
-      s_load_b64 s[4:5], s[0:1], 0
+      s_load_{2} s[4:5], s[0:1], 0
       v_lshlrev_b32 v1, 2, v0
-      s_waitcnt lgkmcnt(0)
+      {4}
       {1}
-      global_store_b32 v1, v2, s[4:5]
+      global_store_{3} v1, v2, s[4:5]
       s_endpgm
       .rodata
       .p2align 6
@@ -108,26 +162,27 @@ std::string assembly() {
       .amdhsa_user_sgpr_kernarg_segment_ptr 1
       .amdhsa_group_segment_fixed_size 256
       .amdhsa_private_segment_fixed_size 16
-      .amdhsa_enable_private_segment 1
-      .amdhsa_wavefront_size32 1
+      {5}
       .amdhsa_float_denorm_mode_32 3
       .amdhsa_next_free_vgpr 8
       .amdhsa_next_free_sgpr 16
       .end_amdhsa_kernel
       )",
-                        index, body);
+                    index, body, has_old_names ? "dwordx2" : "b64", has_old_names ? "dword" : "b32", wait, directives);
     metadata += fmt::format(
-        "  - {{.name: k{0}, .symbol: k{0}.kd, .kernarg_segment_size: 8, .kernarg_segment_align: 8, .wavefront_size: 32,"
+        "  - {{.name: k{0}, .symbol: k{0}.kd, .kernarg_segment_size: 8, .kernarg_segment_align: 8, .wavefront_size: "
+        "{1},"
         " .group_segment_fixed_size: 256, .private_segment_fixed_size: 16, .sgpr_count: 16, .vgpr_count: 8,"
         " .max_flat_workgroup_size: 64, .args: [{{.offset: 0, .size: 8, .value_kind: global_buffer}}]}}\n",
-        index);
+        index, wave_size);
   }
-  return code + ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: amdgcn-amd-amdhsa--gfx1100\n" +
-         "amdhsa.kernels:\n" + metadata + "...\n.end_amdgpu_metadata\n";
+  return code + ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: amdgcn-amd-amdhsa--" +
+         std::string(chip) + "\namdhsa.kernels:\n" + metadata + "...\n.end_amdgpu_metadata\n";
 }
 
-TEST(Strictness, EachCaseFaultsOrGivesItsValue) {
-  const Runnable code = loadable(assemble_with_llvm(assembly()));
+void check_cases(const Spelling& spelling) {
+  const std::span<const Case> cases = spelling.cases;
+  const Runnable code = loadable(assemble_with_llvm(assembly(spelling), spelling.chip));
   const Launch launch = {.block = {64}, .instruction_limit = 1000};
   for (size_t index = 0; index < cases.size(); ++index) {
     const auto& [body, fault, first_word] = cases[index];
@@ -141,6 +196,8 @@ TEST(Strictness, EachCaseFaultsOrGivesItsValue) {
     }
   }
 }
+
+TEST(Strictness, EachCaseFaultsOrGivesItsValue) { std::ranges::for_each(spellings, check_cases); }
 
 }  // namespace
 }  // namespace heddle::test

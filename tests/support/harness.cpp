@@ -21,7 +21,9 @@ constexpr uint64_t instruction_limit = 200'000'000;
 }  // namespace
 
 Settings on_amd(Settings settings) {
-  settings.chips = {std::string(route::amd), std::string(route::amd_with_spills)};
+  // One chip of each generation. What spills is nearly the same on all of RDNA.
+  settings.chips = {
+      std::string(route::amd), std::string(route::amd_with_spills), "gfx1030", "gfx1200", "gfx942", "gfx942/16"};
   return settings;
 }
 

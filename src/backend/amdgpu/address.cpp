@@ -36,7 +36,9 @@ Halves halves_of_constant(int64_t value) { return {Operand::constant(value), Ope
 
 Operand in_lanes(Selector& selector, Operand word) { return selector.shared_copy({&word, 1}); }
 
-bool is_small_offset(int64_t offset) { return offset >= -largest_offset - 1 && offset <= largest_offset; }
+bool is_small_offset(const Selector& selector, int64_t offset) {
+  return std::max(offset, ~offset) <= selector.architecture.largest_offset;
+}
 
 bool has_unsigned_index(Selector& selector, const Terms& terms) {
   return terms.index && selector.facts(terms.index).unsigned_high() <= UINT32_MAX &&
@@ -59,8 +61,9 @@ std::optional<Selector::Split> split_of(Selector& selector, Value value) {
 
 Address global_address(Selector& selector, Value address) {
   const Terms terms = terms_of(selector, address);
-  const auto near =
-      static_cast<int32_t>(is_small_offset(terms.constant) ? terms.constant : terms.constant & largest_offset);
+  const auto near = static_cast<int32_t>(is_small_offset(selector, terms.constant)
+                                             ? terms.constant
+                                             : terms.constant & selector.architecture.largest_offset);
   const int64_t far = terms.constant - near;
   const auto with_far = [&](Bank bank, Halves halves) {
     return selector.once_in_block({terms.sum, Value(), far}, [&] {
@@ -147,7 +150,8 @@ bool is_within_object(const Selector& selector, Value address) {
 Address local_address(Selector& selector, Value address) {
   if (const Operand whole = selector.low(address); whole.is_constant()) return frame_address(selector, whole.value);
   const auto [base, offset] = split_narrow(selector, address, [&](const Terms& terms, int64_t constant) {
-    return is_small_offset(constant) && (constant <= 0 || is_within_object(selector, terms.sum));
+    if (constant < 0 && !selector.architecture.has_negative_scratch_offsets) return false;
+    return is_small_offset(selector, constant) && (constant <= 0 || is_within_object(selector, terms.sum));
   });
   if (base.is_vector()) return {base, {}, static_cast<int32_t>(offset)};
   return {{}, selector.in_bank(Bank::scalar, base), static_cast<int32_t>(offset)};
@@ -197,7 +201,7 @@ std::optional<Address> scalar_address(Selector& selector, Value address) {
 }
 
 Address frame_address(Emitter& emitter, uint32_t position) {
-  const uint32_t far = position & ~uint32_t{largest_offset};
+  const uint32_t far = position & ~emitter.architecture.largest_offset;
   return {{},
           far == 0 ? Operand() : emitter.in_bank(Bank::scalar, Operand::constant(far)),
           static_cast<int32_t>(position - far)};

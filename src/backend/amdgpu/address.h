@@ -12,9 +12,6 @@ struct Address {
   int32_t offset = 0;
 };
 
-/// The largest offset of a `global` or `scratch` instruction.
-inline constexpr int32_t largest_offset = 4095;
-
 // These note a result's `Selector::Split`, if its operands have one.
 void note_split_sum(Selector& selector, Value sum);
 void note_split_shift(Selector& selector, Value shift);

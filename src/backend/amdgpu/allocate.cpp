@@ -14,13 +14,42 @@ using Placements = std::vector<std::pair<Temp, Place>>;
 
 Run run_of(const Operand& operand) { return {operand.temp(), operand.size}; }
 
-/// On gfx11 these may write part of their result before they have read all their operands.
-bool overwrites_early(Opcode opcode) { return opcode == Opcode::v_mad_u64_u32 || opcode == Opcode::v_mad_i64_i32; }
+/// Whether it may write part of its result and then read its operands, or read them again.
+bool overwrites_early(const Instruction& instruction, const Architecture& architecture) {
+  const Opcode opcode = instruction.opcode;
+  if (opcode == Opcode::v_mad_u64_u32 || opcode == Opcode::v_mad_i64_i32) return architecture.multiplies_in_place;
+  return architecture.replays_accesses && instruction.format() == Format::smem &&
+         instruction.result_storage[0].size > 1;
+}
+
+/// Two operands that share temporaries cannot both be aligned if they start an odd number apart, so one is copied.
+void separate_overlaps(MachineFunction& function) {
+  for (MachineBlock& block : function.blocks) {
+    for (size_t position = 0; position < block.code.size(); ++position) {
+      const auto operands = block.code[position].operands();
+      const auto clashes = [&](const Operand& a) {
+        return a.size > 1 && a.is_temp(Bank::vector) && std::ranges::any_of(operands, [&](const Operand& b) {
+                 return b.size > 1 && b.is_temp(Bank::vector) && a.value - b.value < b.size &&
+                        (a.value - b.value) % 2 != 0;
+               });
+      };
+      const auto clashing = std::ranges::find_if(operands, clashes);
+      if (clashing == operands.end()) continue;
+      const Operand copy = function.add_temps(Bank::vector, clashing->size);
+      const Operand source = std::exchange(*clashing, copy);
+      for (unsigned part = 0; part < copy.size; ++part) {
+        block.code.insert(block.code.begin() + static_cast<ptrdiff_t>(position),
+                          Instruction(Opcode::p_copy, {copy.part(part)}, {source.part(part)}));
+      }
+    }
+  }
+}
 
 class Allocator {
  public:
   Allocator(MachineFunction& function, const RegisterRange& range, const Callees& callees)
       : function_(function),
+        architecture_(function.architecture()),
         range_(range),
         bank_(range.bank),
         callees_(callees),
@@ -226,12 +255,13 @@ class Allocator {
 
   void allocate(Instruction& instruction) {
     place_operands(instruction);
+    const bool may_reuse = !overwrites_early(instruction, architecture_);
     RegisterSet reusable;
     for (Operand& operand : instruction.operands()) {
       if (!operand.is_temp(bank_)) continue;
       operand.reg = register_at(bank_, file_.place_of(operand.temp()));
       for (const Temp temp : operand.temps()) {
-        if (dies_here(temp) && !overwrites_early(instruction.opcode)) reusable.add(file_.place_of(temp));
+        if (dies_here(temp) && may_reuse) reusable.add(file_.place_of(temp));
       }
     }
     // No instruction has two results in one bank.
@@ -259,6 +289,7 @@ class Allocator {
   }
 
   MachineFunction& function_;
+  const Architecture& architecture_;
   RegisterRange range_;
   Bank bank_;
   const Callees& callees_;
@@ -273,6 +304,7 @@ class Allocator {
 }  // namespace
 
 Allocation allocate_registers(MachineFunction& function, const RegisterRange& range, const Callees& callees) {
+  if (range.bank == Bank::vector && function.architecture().vector_alignment != 1) separate_overlaps(function);
   return Allocator(function, range, callees).run();
 }
 

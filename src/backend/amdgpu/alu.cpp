@@ -78,6 +78,11 @@ Halves with_carry(Emitter& emitter, Halves a, Halves b, Opcodes low, Opcodes hig
   return sum;
 }
 
+/// Whether `Emitter::pair` needs no vector move for it.
+bool is_whole(Halves value) {
+  return !has_vector(value) || (value.low.is_temp(Bank::vector) && value.high == value.low.part(1));
+}
+
 /// Turns a comparison of values whose high halves are one constant into one of their low halves.
 bool narrow_comparison(Op& op, Halves a, Halves b) {
   if (!a.high.is_constant() || a.high != b.high) return false;
@@ -100,6 +105,9 @@ Operand narrow_op(Emitter& emitter, Op op, Operand a, Operand b) {
 Halves wide_add(Emitter& emitter, Halves a, Halves b) {
   if (a.low.is_constant(0)) std::swap(a, b);
   if (b.low.is_constant(0)) return {a.low, narrow_op(emitter, Op::add, a.high, b.high)};
+  // It needs no carry, and so no wait states. But its operands must be pairs already, or there are moves instead.
+  if (emitter.architecture.has(v_lshl_add_u64) && (has_vector(a) || has_vector(b)) && is_whole(a) && is_whole(b))
+    return halves_of(emitter.vector_op(v_lshl_add_u64, {emitter.pair(a), zero, emitter.pair(b)}, 2));
   return with_carry(emitter, a, b, {s_add_u32, v_add_co_u32}, {s_addc_u32, v_add_co_ci_u32});
 }
 

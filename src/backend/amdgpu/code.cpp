@@ -57,4 +57,14 @@ Operand MachineFunction::add_temps(Bank bank, unsigned count) {
           static_cast<uint8_t>(count)};
 }
 
+LaunchScalars launch_scalars(const MachineFunction& kernel) {
+  const Architecture& architecture = kernel.architecture();
+  const auto groups = static_cast<uint32_t>(std::ranges::count(kernel.kernel.uses_group_index, true));
+  const uint32_t user = kernel.chip->first_group_register(groups);
+  if (architecture.has_group_indices_in_trap_registers) return {user, user};
+  // The address of the queue's scratch memory comes before the indices, and the wave's offset in it after them.
+  if (!architecture.sets_up_scratch && kernel.usage.scratch_bytes != 0) return {user + 2, user + 2 + groups + 1};
+  return {user, user + groups};
+}
+
 }  // namespace heddle::amdgpu

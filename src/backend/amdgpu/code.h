@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "ir/module.h"
-#include "machine/amd_isa.h"
+#include "machine/amd_architecture.h"
 
 namespace heddle::amdgpu {
 
@@ -24,8 +24,6 @@ enum class Bank : uint8_t { scalar, vector };
 using Temp = Id<struct TempTag>;
 
 namespace reg {
-/// This register and the next are never allocated. Any pass may use them within one sequence of its own.
-inline constexpr Register scratch = 104;
 inline constexpr Register in_memory = 512;  ///< Plus a slot's number, in a `p_copy` that spills or reloads.
 inline constexpr Register unassigned = UINT16_MAX;
 }  // namespace reg
@@ -81,6 +79,7 @@ struct Operand {
 ///   global_*      (address or offset, [data], scalar base or none); compare-and-swap has one operand of both values
 ///   scratch_*     (vector address or none, [data], scalar address or none)
 ///   s_load_*      (base, scalar offset or none)
+///   v_accvgpr_*   the number of the accumulation register is `offset`
 ///   s_*_saveexec  the second result is `reg::exec`
 ///   an atomic     has a result only if the old value is wanted
 ///
@@ -88,10 +87,12 @@ struct Operand {
 ///
 ///   p_copy     (source) -> one register. None is left in finished code.
 ///   p_entry    () -> registers that are set on entry. None is left in finished code.
-///   p_address  () -> two scalar registers: the address of variable `target`, plus `offset`. Writes SCC.
+///   p_address  () -> two scalar registers: the address of variable `target`, plus `offset`, or if `is_far` that of
+///              function `target`. Writes SCC.
 ///   p_call     (arguments or none) -> results or none. Calls function `target`, and leaves the return address in
 ///              s[0:1]. Writes SCC.
 ///   p_return   (return address, results or none)
+///   p_wait     Waits until the `Events` in `offset` have finished. None is left in finished code.
 struct Instruction {
   Opcode opcode = Opcode::p_copy;
   uint8_t result_count = 0;
@@ -99,9 +100,8 @@ struct Instruction {
   uint8_t negate : 3 = 0;    ///< One bit for each operand.
   uint8_t absolute : 3 = 0;  ///< The same. It applies before `negate`.
   bool clamp : 1 = false;
-  bool glc : 1 = false;
-  bool slc : 1 = false;
-  bool dlc : 1 = false;
+  CachePolicy policy : 2 = 0;
+  bool has_dpp : 1 = false;  ///< The first operand comes from the lane that the control in `offset` chooses.
   /// Of a memory access: nothing may move across it, and it stays even if its result is not used.
   bool is_ordered : 1 = false;
   bool is_invariant : 1 = false;  ///< Of a load from memory that nothing writes.
@@ -129,6 +129,16 @@ struct Instruction {
 };
 
 static_assert(sizeof(Instruction) == 64, "an instruction fills a cache line");
+
+/// The controls of DPP. Below them are the permutations of four lanes; the others take an amount in their low four
+/// bits. A lane whose source is inactive, or outside its row of 16, reads 0.
+namespace dpp {
+inline constexpr int32_t row_shift_down = 0x100;
+inline constexpr int32_t row_shift_up = 0x110;
+inline constexpr int32_t row_rotate_up = 0x120;
+inline constexpr int32_t row_share = 0x150;
+inline constexpr int32_t row_xor = 0x160;
+}  // namespace dpp
 
 /// Calls `visit` with each temporary of a bank among some operands.
 template <typename Visitor>
@@ -170,7 +180,8 @@ struct KernelArgument {
 };
 
 /// What a kernel asks of the launch. The address of its arguments is in s[0:1], the indices of its work-group that it
-/// uses are in the scalar registers from `Chip::first_group_register` on, and those of the work-item are packed in v0.
+/// uses are in the scalar registers from `Chip::first_group_register` on or in trap registers, and those of the
+/// work-item are packed in v0. Where a launch does otherwise, `add_prologue` makes it so.
 struct KernelInterface {
   std::vector<KernelArgument> arguments;
   uint32_t argument_bytes = 0;   ///< Of the declared arguments.
@@ -184,20 +195,32 @@ struct KernelInterface {
   std::array<uint32_t, 3> required_block = {};  ///< Zeros if any will do.
 };
 
+/// The vector registers that an instruction can name.
+inline constexpr uint32_t addressable_vectors = 256;
+
 /// What a function needs, together with all that it calls.
 struct Usage {
   uint32_t vector_registers = 0;
   uint32_t scalar_registers = 0;  ///< Without VCC.
   bool uses_vcc = false;
-  uint32_t scratch_bytes = 0;  ///< For each lane.
+  uint32_t accumulation_registers = 0;  ///< CDNA's, which hold spilled vectors.
+  uint32_t scratch_bytes = 0;           ///< For each lane.
+  bool has_dynamic_stack = false;       ///< Recursion may need any amount beyond that.
   // Of the function alone.
   uint32_t spilled_vectors = 0;
   uint32_t spilled_scalars = 0;
   uint32_t spill_store_bytes = 0;  ///< Summed over the instructions, as ptxas counts them.
   uint32_t spill_load_bytes = 0;
+
+  /// Accumulation registers come after the others, which are rounded up to a multiple of 4.
+  [[nodiscard]] uint32_t first_accumulation_register() const { return (std::max(vector_registers, 1U) + 3) / 4 * 4; }
+  [[nodiscard]] uint32_t all_vector_registers() const {
+    return accumulation_registers == 0 ? vector_registers : first_accumulation_register() + accumulation_registers;
+  }
 };
 
 struct MachineFunction {
+  const Chip* chip = nullptr;
   std::string name;
   bool is_kernel = false;
   bool is_exported = false;
@@ -208,6 +231,8 @@ struct MachineFunction {
   std::vector<Location> places;      ///< The lines that the instructions come from, if they are wanted.
   std::vector<Location> call_sites;  ///< Those of the IR's function, with `places`.
 
+  [[nodiscard]] const Architecture& architecture() const { return architecture_of(*chip); }
+  [[nodiscard]] uint32_t wave_size() const { return chip->waves.wave_size; }
   /// A run of new temporaries.
   Operand add_temps(Bank bank, unsigned count = 1);
 };
@@ -218,9 +243,15 @@ struct MachineModule {
   IdVector<VariableId, Variable> variables;
   std::vector<std::string> printf_formats;  ///< The entries of `amdhsa.printf`.
   std::vector<std::string> files;           ///< Those of the IR's module, if lines are wanted.
-  uint32_t wave_size = 32;
-  bool flushes_singles = false;  ///< The kernels' mode for subnormal 32-bit floats.
+  bool flushes_singles = false;             ///< The kernels' mode for subnormal 32-bit floats.
 };
+
+/// How many scalar registers the launch sets before the work-group's indices, and with all that it sets.
+struct LaunchScalars {
+  uint32_t user = 0;
+  uint32_t all = 0;
+};
+LaunchScalars launch_scalars(const MachineFunction& kernel);
 
 /// Offsets among the implicit arguments of code object version 5.
 namespace implicit {

@@ -61,14 +61,14 @@ bool can_combine(const Instruction& access) {
 bool are_alike(const Instruction& a, const Instruction& b) {
   const bool may_differ = a.format() != Format::ds && words_of(a) != 0 && words_of(b) != 0;
   return have_same_base(a, b) && is_load(a) == is_load(b) && (may_differ || a.opcode == b.opcode) &&
-         a.is_invariant == b.is_invariant && a.glc == b.glc && a.dlc == b.dlc;
+         a.is_invariant == b.is_invariant && a.policy == b.policy;
 }
 
 using Positions = std::vector<uint32_t>;
 
 class Combiner {
  public:
-  Combiner(MachineFunction& function, uint32_t wave_size) : function_(function), out_(function, wave_size) {}
+  explicit Combiner(MachineFunction& function) : function_(function), out_(function) {}
 
   void run() {
     for (const Label label : function_.blocks.ids()) {
@@ -288,6 +288,6 @@ class Combiner {
 
 }  // namespace
 
-void combine_accesses(MachineFunction& function, uint32_t wave_size) { Combiner(function, wave_size).run(); }
+void combine_accesses(MachineFunction& function) { Combiner(function).run(); }
 
 }  // namespace heddle::amdgpu

@@ -26,6 +26,7 @@ uint32_t declared_threads(const LaunchBounds& bounds, const Chip& chip) {
   return extents[0] == 0 ? 0 : std::min<uint64_t>(thread_count(extents), chip.threads_per_block);
 }
 
+/// With the accumulation registers, if the chip has those.
 uint32_t register_limit(const LaunchBounds& bounds, const Chip& chip, const Options& options) {
   const uint32_t threads_per_round = chip.waves.wave_size * chip.waves.simds_per_block;
   const uint32_t waves = (declared_threads(bounds, chip) + threads_per_round - 1) / threads_per_round;
@@ -50,6 +51,26 @@ void count_registers(MachineFunction& function) {
   }
 }
 
+/// Which jumps are far is known only after layout. Where any may be, a wave has to ask for the registers that they use.
+void claim_spare_scalars(MachineModule& module, const Architecture& architecture) {
+  // With a wait and wait states, no instruction takes more than 8 words, nor a kernel's alignment more than 64.
+  constexpr size_t near_instructions = INT16_MAX / 8;
+  const auto length = [](const MachineFunction& function) {
+    size_t count = 8;
+    for (const MachineBlock& block : function.blocks) count += block.code.size();
+    return count;
+  };
+  size_t total = 0;
+  for (const MachineFunction& function : module.functions) total += length(function);
+  for (MachineFunction& function : module.functions) {
+    const auto calls = [](const MachineBlock& block) {
+      return std::ranges::count(block.code, Opcode::p_call, &Instruction::opcode) != 0;
+    };
+    if ((std::ranges::any_of(function.blocks, calls) ? total : length(function)) > near_instructions)
+      function.usage.scalar_registers = architecture.spare_scalars + 2;
+  }
+}
+
 class Generator {
  public:
   Generator(Module& module, const Chip& chip, const Options& options, MachineModule& result)
@@ -58,7 +79,7 @@ class Generator {
         options_(options),
         result_(result),
         direct_callees_(module.functions.size()),
-        limits_(module.functions.size(), chip.registers_per_thread),
+        limits_(module.functions.size(), addressable_vectors),
         callees_(module.functions.size()) {}
 
   void run() {
@@ -118,7 +139,7 @@ class Generator {
 
   /// A function has the lowest limit of the kernels that reach it.
   void find_limits() {
-    uint32_t lowest = chip_.registers_per_thread;
+    uint32_t lowest = addressable_vectors;
     for (const FunctionId id : order_ | std::views::reverse) {
       limits_[id] = std::min(limits_[id], register_limit(module_.functions[id].signature.bounds, chip_, options_));
       for (const FunctionId callee : direct_callees_[id]) limits_[callee] = std::min(limits_[callee], limits_[id]);
@@ -129,7 +150,7 @@ class Generator {
   }
 
   void check(const MachineFunction& machine, bool is_allocated, std::string_view after) const {
-    if (options_.verifies) verify(machine, chip_.waves.wave_size, is_allocated, after);
+    if (options_.verifies) verify(machine, is_allocated, after);
   }
 
   Allocation allocate(MachineFunction& machine, const RegisterRange& range) const {
@@ -158,16 +179,17 @@ class Generator {
     check(machine, false, "selection");
     remove_dead_code(machine);
     check(machine, false, "removing dead code");
-    if (options_.optimises) combine_accesses(machine, chip_.waves.wave_size);
+    if (options_.optimises) combine_accesses(machine);
     check(machine, false, "combining accesses");
-    if (options_.optimises) schedule(machine, chip_, limits_[id]);
+    if (options_.optimises) schedule(machine, limits_[id]);
     check(machine, false, "scheduling");
 
     // Scalars go first, as they spill into vector registers.
-    const Allocation scalars = allocate(machine, {Bank::scalar, 0, reg::scratch, reg::scratch});
-    SpillArea area{.wave_size = chip_.waves.wave_size, .first_lane = self.spill_lanes, .first_byte = self.frame.spills};
+    const uint32_t scalar_limit = machine.architecture().spare_scalars;
+    const Allocation scalars = allocate(machine, {Bank::scalar, 0, scalar_limit, scalar_limit});
+    SpillArea area{.first_lane = self.spill_lanes, .first_byte = self.frame.spills};
     self.spill_lanes += scalars.slots;
-    area.free_vector = std::max((self.spill_lanes + area.wave_size - 1) / area.wave_size,
+    area.free_vector = std::max((self.spill_lanes + machine.wave_size() - 1) / machine.wave_size(),
                                 follows_convention ? convention_.first_vector : 0);
     if (area.free_vector + std::max(fewest_for_values, follows_convention ? convention_.register_words : 0) >
         limits_[id])
@@ -180,13 +202,16 @@ class Generator {
     callees_[id] = self;
 
     area.vector_slots = vectors.slots;
+    if (!follows_convention)
+      area.accumulators = register_limit(module_.functions[id].signature.bounds, chip_, options_) - limits_[id];
     lower_copies(machine, area);
     check(machine, true, "lowering copies");
     tidy(machine);
     check(machine, true, "tidying");
     machine.usage.spilled_scalars = scalars.spilled;
     machine.usage.spilled_vectors = vectors.spilled;
-    machine.usage.scratch_bytes = area.first_byte + 4 * area.vector_slots;
+    machine.usage.scratch_bytes =
+        area.first_byte + 4 * (area.vector_slots - std::min(area.vector_slots, area.accumulators));
     finish(id, machine);
     return true;
   }
@@ -198,14 +223,13 @@ class Generator {
                              usage.scratch_bytes, chip_.name, chip_.local_bytes));
     }
     // The launch sets registers whether or not they are read, and a call writes its return address.
-    const auto groups = static_cast<uint32_t>(std::ranges::count(machine.kernel.uses_group_index, true));
     usage.vector_registers = std::max(usage.vector_registers, 1U);
-    usage.scalar_registers =
-        std::max(usage.scalar_registers, machine.is_kernel ? chip_.first_group_register(groups) + groups : 2);
+    usage.scalar_registers = std::max(usage.scalar_registers, machine.is_kernel ? launch_scalars(machine).all : 2);
+    if (machine.is_kernel) add_prologue(machine);
     count_registers(machine);
     const LaunchBounds& bounds = module_.functions[id].signature.bounds;
     const uint32_t declared = declared_threads(bounds, chip_);
-    machine.kernel.max_threads = declared != 0 ? declared : chip_.largest_block(usage.vector_registers);
+    machine.kernel.max_threads = declared != 0 ? declared : chip_.largest_block(usage.all_vector_registers());
     machine.kernel.required_block = bounds.required_block;
   }
 
@@ -224,12 +248,13 @@ class Generator {
 }  // namespace
 
 MachineModule generate_code(Module module, const Chip& chip, const Options& options) {
-  MachineModule result{.wave_size = chip.waves.wave_size};
+  MachineModule result;
   expand_operations(module, chip, options.optimises, result);
   Function trap;
   trap.signature = {.name = std::string(trap_function), .linkage = Linkage::imported};
   module.functions.add(std::move(trap));
   Generator(module, chip, options, result).run();
+  if (architecture_of(chip).reserved_scalars != 0) claim_spare_scalars(result, architecture_of(chip));
   result.variables = std::move(module.variables);
   if (options.has_lines) result.files = std::move(module.files);
   return result;

@@ -69,26 +69,62 @@ void Emitter::legalise_scalar(Instruction& instruction) {
     operands[0] = in_bank(Bank::scalar, operands[0]);
 }
 
-/// The scalar registers and the one literal that an instruction reads share a bus with room for two.
-void Emitter::legalise_vector(Instruction& instruction) {
+/// Where only the short forms have a literal, it must be their first operand. Returns whether it is, or has become so.
+bool Emitter::make_room_for_literal(Instruction& instruction) const {
   const OpcodeInfo& about = info(instruction.opcode);
-  const size_t room = is_wide_shift(instruction.opcode) ? 1 : 2;
+  const Format format = architecture.form(instruction.opcode).format;
+  if (instruction.negate != 0 || instruction.absolute != 0 || instruction.clamp) return false;
+  if (format == Format::vop1) return true;
+  if (format != Format::vop2 || about.has_mask_result || about.operand_count != 2) return false;
+  auto& operands = instruction.operand_storage;
+  if (operands[0].is_vector() && operands[1].is_constant() && about.can_swap()) {
+    instruction.opcode = about.swapped;
+    std::swap(operands[0], operands[1]);
+  }
+  return operands[1].is_vector();
+}
+
+/// A copy of a scalar or a constant. A narrow bus needs so many that instructions near each other share them.
+Operand Emitter::off_the_bus(Bank bank, Operand operand) {
+  if (architecture.has_long_literals) return in_bank(bank, operand);
+  const size_t position = machine.blocks[block].code.size();
+  const size_t reach = bank == Bank::scalar ? 1024 : 32;
+  auto* known = std::ranges::find_if(recent_copies_, [&](const RecentCopy& recent) {
+    return recent.block == block && recent.source == operand && recent.copy.bank() == bank &&
+           position - recent.last_use <= reach;
+  });
+  if (known == recent_copies_.end()) {
+    known = std::ranges::min_element(
+        recent_copies_, {}, [&](const RecentCopy& recent) { return recent.block == block ? recent.last_use + 1 : 0; });
+    *known = {operand, in_bank(bank, operand), block};
+  }
+  known->last_use = position;
+  return known->copy;
+}
+
+/// The scalar registers and the one literal that an instruction reads share a bus with room for one or two.
+void Emitter::legalise_vector(Instruction& instruction) {
+  bool takes_literal = architecture.has_long_literals || make_room_for_literal(instruction);
+  const OpcodeInfo& about = info(instruction.opcode);
+  const size_t room = is_wide_shift(instruction.opcode) ? 1 : architecture.constant_bus;
   std::array<Operand, 2> on_bus;
+  std::array<Operand, 2> given;  // What each of those was before it was copied.
   size_t used = 0;
-  bool has_literal = false;
   // A mask or a lane's number, which cannot be a vector, is always last.
   for (size_t position = instruction.operand_count; position-- > 0;) {
     Operand& operand = instruction.operand_storage[position];
     if (about.operands[position] == ValueKind::mask) operand = in_bank(Bank::scalar, operand);
     const bool is_literal = takes_a_word(operand, about.operands[position]);
     if (!is_literal && !operand.is_scalar()) continue;
-    if (std::find(on_bus.begin(), on_bus.begin() + used, operand) != on_bus.begin() + used) continue;
-    if (used == room) {
-      operand = in_bank(Bank::vector, operand);
-      continue;
+    if (const auto* same = std::find(given.begin(), given.begin() + used, operand); same != given.begin() + used) {
+      operand = on_bus[same - given.begin()];
+    } else if (used == room) {
+      operand = off_the_bus(Bank::vector, operand);
+    } else {
+      given[used] = operand;
+      if (is_literal && !std::exchange(takes_literal, false)) operand = off_the_bus(Bank::scalar, operand);
+      on_bus[used++] = operand;
     }
-    if (is_literal && std::exchange(has_literal, true)) operand = in_bank(Bank::scalar, operand);
-    on_bus[used++] = operand;
   }
 }
 

@@ -13,9 +13,11 @@ struct Halves {
 
 class Emitter {
  public:
-  Emitter(MachineFunction& function, uint32_t wave_size) : machine(function), mask_size_(wave_size / 32) {}
+  explicit Emitter(MachineFunction& function)
+      : machine(function), architecture(function.architecture()), mask_size_(function.wave_size() / 32) {}
 
   MachineFunction& machine;
+  const Architecture& architecture;
   Label block;         ///< Where instructions go.
   uint16_t place = 0;  ///< Where they come from.
 
@@ -24,7 +26,7 @@ class Emitter {
   Operand mask_temp() { return scalar_temp(mask_size_); }
   [[nodiscard]] Operand exec() const { return Operand::fixed(reg::exec, mask_size_); }
   /// For a mask result that nothing needs.
-  [[nodiscard]] Operand no_mask() const { return Operand::fixed(reg::null, mask_size_); }
+  Operand no_mask() { return architecture.has_null ? Operand::fixed(reg::null, mask_size_) : mask_temp(); }
   [[nodiscard]] Operand constant_mask(bool value) const {
     return Operand::constant(value ? UINT32_MAX : 0, mask_size_);
   }
@@ -61,8 +63,18 @@ class Emitter {
  private:
   void legalise_scalar(Instruction& instruction);
   void legalise_vector(Instruction& instruction);
+  [[nodiscard]] bool make_room_for_literal(Instruction& instruction) const;
+  Operand off_the_bus(Bank bank, Operand operand);
+
+  struct RecentCopy {
+    Operand source;
+    Operand copy;
+    Label block;
+    size_t last_use = 0;
+  };
 
   uint8_t mask_size_;
+  std::array<RecentCopy, 16> recent_copies_;
 };
 
 /// The halves of a register operand of two registers.

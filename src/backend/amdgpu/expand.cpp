@@ -40,8 +40,9 @@ bool exposes_private_memory(const Function& function) {
 
 class Expander {
  public:
-  Expander(Module& module, Flags mode)
+  Expander(Module& module, const Chip& chip, Flags mode)
       : module_(module),
+        architecture_(architecture_of(chip)),
         mode_(mode),
         exposes_private_memory_(std::ranges::any_of(module.functions, exposes_private_memory)) {}
 
@@ -61,7 +62,7 @@ class Expander {
   [[nodiscard]] bool is_lacking(const Function& function, Value value) const {
     const Op op = function.op(value);
     if (op == Op::atomic || op == Op::compare_exchange)
-      return lacks_atomic(function, value, mode_) || may_fail_on_private(function, value);
+      return lacks_atomic(function, value, mode_, architecture_) || may_fail_on_private(function, value);
     return is_division(op) || (is_half_op(op) && !is_packed_arithmetic(function, value)) || op == Op::barrier_reduce;
   }
 
@@ -79,8 +80,9 @@ class Expander {
     }
     if (is_half_op(op)) return expand_halves(builder, value);
     if (op != Op::barrier_reduce) {
-      return may_fail_on_private(builder.function(), value) ? expand_atomic_by_space(builder, value, mode_)
-                                                            : expand_atomic(builder, value);
+      return may_fail_on_private(builder.function(), value)
+                 ? expand_atomic_by_space(builder, value, lacks_atomic(builder.function(), value, mode_, architecture_))
+                 : expand_atomic(builder, value);
     }
     if (!tally_)
       tally_ = module_.variables.add({.name = "__heddle_tally", .space = Space::shared, .size = 4, .alignment = 4});
@@ -88,6 +90,7 @@ class Expander {
   }
 
   Module& module_;
+  const Architecture& architecture_;
   Flags mode_;
   bool exposes_private_memory_;
   FactTable facts_;
@@ -124,14 +127,17 @@ bool depends_on_flushing(const Function& function, Value instruction) {
   }
 }
 
-void expand_operations(Module& module, const Chip& /*chip*/, bool optimises, MachineModule& result) {
+void expand_operations(Module& module, const Chip& chip, bool optimises, MachineModule& result) {
   result.flushes_singles = mostly_flushes(module);
   const std::vector<FunctionId> printing = expand_prints(module, result.printf_formats);
-  Expander expander(module, result.flushes_singles ? flag::flush : 0);
+  Expander expander(module, chip, result.flushes_singles ? flag::flush : 0);
   refuse_split_exchanges(module);
+  check_wave_width(module, chip);
   for (const FunctionId id : module.functions.ids()) {
     Function& function = module.functions[id];
-    if (expander.run(function) || std::ranges::binary_search(printing, id)) tidy_up(module, function, optimises);
+    const bool has_warps = chip.waves.wave_size != warp_size && widen_warps(function);
+    if (expander.run(function) || has_warps || std::ranges::binary_search(printing, id))
+      tidy_up(module, function, optimises);
     prepare_barriers(module, function);
   }
   if (printing.empty()) return;

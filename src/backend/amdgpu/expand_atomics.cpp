@@ -46,7 +46,7 @@ Value update_privately(Builder& builder, Value atomic) {
 
 }  // namespace
 
-bool lacks_atomic(const Function& function, Value atomic, Flags mode) {
+bool lacks_atomic(const Function& function, Value atomic, Flags mode, const Architecture& architecture) {
   const Space space = space_of(function.type(function.operand(atomic, 0)));
   const Type type = function.type(atomic);
   if (space == Space::local || size_of(type) < 4) return true;
@@ -56,11 +56,12 @@ bool lacks_atomic(const Function& function, Value atomic, Flags mode) {
   const bool may_cross_bus = access.scope == Scope::system && space != Space::shared;
   if (access.atomic != AtomicOp::fadd)
     return may_cross_bus && access.atomic != AtomicOp::add && access.atomic != AtomicOp::exchange;
-  if (type != Type::b32) return true;
+  if (type == Type::b64) return may_cross_bus || !architecture.has(Opcode::global_atomic_add_f64);
   // Shared memory adds in the wave's mode. Global memory never flushes, and cannot add across the bus to the host.
   const Flags flushing = function[atomic].flags & flag::flush;
   const bool suits_shared = flushing == mode;
-  const bool suits_global = flushing == 0 && access.scope != Scope::system;
+  const bool suits_global =
+      flushing == 0 && access.scope != Scope::system && architecture.has(Opcode::global_atomic_add_f32);
   return (space != Space::global && !suits_shared) || (space != Space::shared && !suits_global);
 }
 
@@ -72,7 +73,7 @@ Value expand_atomic(Builder& builder, Value atomic) {
   return update_in_loop(builder, address, type, access, [&](Value old) { return updated(builder, atomic, old); });
 }
 
-Value expand_atomic_by_space(Builder& builder, Value atomic, Flags mode) {
+Value expand_atomic_by_space(Builder& builder, Value atomic, bool is_lacking) {
   Function& function = builder.function();
   const auto aperture = [&](Value address) { return builder.unary(Op::high_half, builder.resize(address, Type::b64)); };
   const Value some_private = builder.cast_space(builder.resize(builder.b64(8), Type::local_address), Space::generic);
@@ -84,7 +85,7 @@ Value expand_atomic_by_space(Builder& builder, Value atomic, Flags mode) {
   builder.block = in_private;
   builder.jump(done, {update_privately(builder, atomic)});
   builder.block = elsewhere;
-  const bool is_lacking = lacks_atomic(function, atomic, mode);
+
   const Value old = is_lacking ? expand_atomic(builder, atomic) : function.clone(function, atomic, builder.location);
   if (!is_lacking) builder.place(old);
   builder.jump(done, {builder.resize(old, function.type(atomic))});

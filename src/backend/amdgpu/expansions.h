@@ -5,6 +5,7 @@
 
 #include "analysis/facts.h"
 #include "ir/builder.h"
+#include "machine/amd_architecture.h"
 
 namespace heddle::amdgpu {
 
@@ -18,10 +19,10 @@ bool any_instruction(const Function& function, const Test& test) {
 Value expand_division(Builder& builder, Value division, const Facts& dividend, Flags mode);
 
 /// Whether the chip has no instruction for an `atomic` or a `compare_exchange`.
-bool lacks_atomic(const Function& function, Value atomic, Flags mode);
+bool lacks_atomic(const Function& function, Value atomic, Flags mode, const Architecture& architecture);
 Value expand_atomic(Builder& builder, Value atomic);
 /// For one on a generic address: branches on whether that is private.
-Value expand_atomic_by_space(Builder& builder, Value atomic, Flags mode);
+Value expand_atomic_by_space(Builder& builder, Value atomic, bool is_lacking);
 
 /// `tally` is a word of shared memory.
 Value expand_barrier_reduce(Builder& builder, Value reduction, VariableId tally);
@@ -30,6 +31,12 @@ void prepare_barriers(const Module& module, Function& function);
 
 /// Refuses the shuffles and votes at which the lanes of a warp might meet from different branches.
 void refuse_split_exchanges(const Module& module);
+
+/// Refuses operations across 64 lanes if the chip's waves have 32.
+void check_wave_width(const Module& module, const Chip& chip);
+
+/// Rewrites what looks across a warp for a wave that holds two. Returns whether there was any.
+bool widen_warps(Function& function);
 
 /// Replaces the calls to `print_function`, and returns the functions that had any.
 std::vector<FunctionId> expand_prints(Module& module, std::vector<std::string>& formats);

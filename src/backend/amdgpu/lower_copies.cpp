@@ -2,7 +2,6 @@
 // cycles: those of vector registers are swapped, and any other is opened by parking one value.
 #include <algorithm>
 
-#include "backend/amdgpu/address.h"
 #include "backend/amdgpu/passes.h"
 
 namespace heddle::amdgpu {
@@ -20,7 +19,12 @@ bool is_spilled(const Operand& operand) { return operand.is_register() && operan
 class CopyLowering {
  public:
   CopyLowering(MachineFunction& function, SpillArea& area)
-      : usage_(function.usage), area_(area), allocated_slots_(area.vector_slots) {}
+      : architecture_(function.architecture()),
+        wave_size_(function.wave_size()),
+        spare_(Operand::fixed(architecture_.spare_scalars, 2)),
+        usage_(function.usage),
+        area_(area),
+        allocated_slots_(area.vector_slots) {}
 
   void lower(MachineBlock& block) {
     code_.clear();
@@ -52,7 +56,7 @@ class CopyLowering {
       code_.push_back(instruction);
       return;
     }
-    const Operand saved = Operand::fixed(reg::scratch, mask.size);
+    const Operand saved = spare_.part(0, mask.size);
     const Opcode move = mask.size == 1 ? s_mov_b32 : s_mov_b64;
     emit(move, {saved}, {vcc});
     emit(move, {vcc}, {std::exchange(mask, vcc)});
@@ -67,9 +71,16 @@ class CopyLowering {
   }
 
   void access_slot(Operand slot, Operand vector, bool stores) {
-    const uint32_t position = area_.first_byte + 4 * (slot.reg - reg::in_memory);
-    const uint32_t far = position & ~uint32_t{largest_offset};
-    const Operand base = far == 0 ? Operand() : Operand::fixed(reg::scratch);
+    const uint32_t number = slot.reg - reg::in_memory;
+    if (number < area_.accumulators) {
+      usage_.accumulation_registers = std::max(usage_.accumulation_registers, number + 1);
+      const auto index = static_cast<int32_t>(number);
+      stores ? emit(v_accvgpr_write_b32, {}, {vector}, index) : emit(v_accvgpr_read_b32, {vector}, {{}}, index);
+      return;
+    }
+    const uint32_t position = area_.first_byte + 4 * (number - area_.accumulators);
+    const uint32_t far = position & ~architecture_.largest_offset;
+    const Operand base = far == 0 ? area_.stack_pointer : spare_.part(0);
     if (far != 0) emit(s_mov_b32, {base}, {Operand::constant(far)});
     const auto offset = static_cast<int32_t>(position - far);
     if (stores) {
@@ -94,18 +105,20 @@ class CopyLowering {
     }
   }
 
-  [[nodiscard]] Halves register_and_lane(Operand slot) const {
+  [[nodiscard]] std::pair<Operand, Operand> register_and_lane(Operand slot) const {
     const uint32_t lane = area_.first_lane + slot.reg - reg::in_memory;
-    return {Operand::fixed(reg::first_vector + lane / area_.wave_size), Operand::constant(lane % area_.wave_size)};
+    return {Operand::fixed(reg::first_vector + lane / wave_size_), Operand::constant(lane % wave_size_)};
   }
 
   void move_scalar(Operand to, Operand from) {
     if (is_spilled(from)) {
       const auto [holder, lane] = register_and_lane(from);
-      from = is_spilled(to) ? Operand::fixed(reg::scratch + 1) : to;
+      from = is_spilled(to) ? spare_.part(1) : to;
       emit(v_readlane_b32, {from}, {holder, lane});
     } else if (!is_spilled(to)) {
       emit(s_mov_b32, {to}, {from});
+    } else if (from.is_literal() && !architecture_.has_long_literals) {
+      emit(s_mov_b32, {spare_.part(1)}, {std::exchange(from, spare_.part(1))});
     }
     if (!is_spilled(to)) return;
     const auto [holder, lane] = register_and_lane(to);
@@ -139,7 +152,7 @@ class CopyLowering {
       moves_.pop_back();
       return;
     }
-    reader.from = last.to.is_vector() ? spare_slot(1) : Operand::fixed(reg::scratch);
+    reader.from = last.to.is_vector() ? spare_slot(1) : spare_.part(0);
     ++readers_[reader.from.reg];
     emit_move({reader.from, last.to});
   }
@@ -159,6 +172,9 @@ class CopyLowering {
     }
   }
 
+  const Architecture& architecture_;
+  uint32_t wave_size_;
+  Operand spare_;
   Usage& usage_;
   SpillArea& area_;
   uint32_t allocated_slots_;

@@ -10,10 +10,10 @@ namespace heddle::amdgpu {
 void remove_dead_code(MachineFunction& function);
 
 /// Makes one instruction of loads, or of stores, that have neighbouring addresses.
-void combine_accesses(MachineFunction& function, uint32_t wave_size);
+void combine_accesses(MachineFunction& function);
 
 /// Reorders each block: for fewer vector registers where they limit occupancy, and then to issue loads early.
-void schedule(MachineFunction& function, const Chip& chip, uint32_t register_limit);
+void schedule(MachineFunction& function, uint32_t register_limit);
 
 /// The registers that allocation may take beyond those that are live, which saves most of the moves that a full
 /// register file would need for each run.
@@ -38,11 +38,12 @@ Allocation allocate_registers(MachineFunction& function, const RegisterRange& ra
 
 /// Where spilled values go.
 struct SpillArea {
-  uint32_t wave_size = 32;
   uint32_t first_lane = 0;    ///< Of the scalars, counted through the vector registers from v0.
   uint32_t first_byte = 0;    ///< Of the vectors.
   uint32_t vector_slots = 0;  ///< Lowering may add to them.
   uint32_t free_vector = 0;   ///< A register that holds no scalars.
+  uint32_t accumulators = 0;  ///< So many of the first slots are accumulation registers instead.
+  Operand stack_pointer;      ///< If the function is recursive, what `first_byte` counts from.
 };
 
 /// Replaces `p_copy` and `p_entry` by moves, swaps, stores and loads, and brings the mask of `v_div_fmas` to VCC.
@@ -51,9 +52,12 @@ void lower_copies(MachineFunction& function, SpillArea& area);
 /// Removes the masks that turned out to be unused, and the blocks and branches that do nothing or are not worth it.
 void tidy(MachineFunction& function);
 
+/// Starts a kernel with what its chip's launch leaves undone: packing the work-item's indices and finding its scratch.
+void add_prologue(MachineFunction& kernel);
+
 // These throw `InternalError`.
 /// Checks operands against their opcodes and the graphs against each other, and before allocation SSA form too.
-void verify(const MachineFunction& function, uint32_t wave_size, bool is_allocated, std::string_view after);
+void verify(const MachineFunction& function, bool is_allocated, std::string_view after);
 /// Replays the allocation of a bank, and checks that each operand's register holds its temporary on every path.
 void verify_allocation(const MachineFunction& function, const RegisterRange& range, const Callees& callees);
 

@@ -11,6 +11,7 @@ RegisterFile::RegisterFile(const Lives& lives, const RegisterRange& range, const
     : log(lives),
       lives_(lives),
       range_(range),
+      widest_alignment_(range.bank == Bank::scalar ? 4 : lives.function.architecture().vector_alignment),
       all_(RegisterSet::range(range.first, range.limit)),
       places_(lives.function.temps.size(), in_memory),
       floors_(lives.function.temps.size()),
@@ -83,7 +84,7 @@ void RegisterFile::define(Temp temp, Place place) {
 
 RegisterSet RegisterFile::starts(const RegisterSet& available, uint32_t size) const {
   if (size == 1) return available;
-  return available.run_starts(size) & RegisterSet::multiples_of(range_.bank == Bank::vector ? 1 : std::min(size, 4U));
+  return available.run_starts(size) & RegisterSet::multiples_of(alignment_of(size));
 }
 
 /// Those that no call changes during a temporary's life, if there are any.
@@ -214,7 +215,7 @@ Place RegisterFile::cheapest_window(Run run, const RegisterSet& reusable) const 
 void RegisterFile::bring_together(Run run) {
   Place start = places_[run.first];
   const auto is_in_place = [&](uint32_t member) { return places_[run.first.plus(member)] == start + member; };
-  const bool is_aligned = range_.bank == Bank::vector || start % std::min(run.size, 4U) == 0;
+  const bool is_aligned = start % alignment_of(run.size) == 0;
   if (start == in_memory || start + run.size > in_memory || !is_aligned ||
       !std::ranges::all_of(std::views::iota(0U, run.size), is_in_place)) {
     start = run.size == 1 ? choose_refuge(run.first, {}) : cheapest_window(run, {});

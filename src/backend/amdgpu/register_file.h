@@ -53,6 +53,7 @@ class RegisterFile {
 
  private:
   void measure_pressure(const Callees& callees);
+  [[nodiscard]] uint32_t alignment_of(uint32_t size) const { return std::min(size, widest_alignment_); }
   [[nodiscard]] RegisterSet starts(const RegisterSet& available, uint32_t size) const;
   [[nodiscard]] RegisterSet above_calls(Temp temp, const RegisterSet& available) const;
   [[nodiscard]] Place first_fit(const RegisterSet& available, uint32_t size) const;
@@ -65,6 +66,7 @@ class RegisterFile {
 
   const Lives& lives_;
   RegisterRange range_;
+  uint32_t widest_alignment_;
   RegisterSet all_;
   RegisterSet needed_;  ///< As many as are ever live at once.
   RegisterSet roomy_;

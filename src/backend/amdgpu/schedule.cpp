@@ -47,9 +47,9 @@ bool step_back_scc(SccReader& reader, const OpcodeInfo& about, bool moves) {
 
 class Scheduler {
  public:
-  Scheduler(MachineFunction& function, const Chip& chip, uint32_t limit)
+  Scheduler(MachineFunction& function, uint32_t limit)
       : function_(function),
-        chip_(chip),
+        chip_(*function.chip),
         limit_(limit),
         lives_(function, Bank::vector),
         live_(function.temps.size()),
@@ -223,8 +223,6 @@ class Scheduler {
 
 }  // namespace
 
-void schedule(MachineFunction& function, const Chip& chip, uint32_t register_limit) {
-  Scheduler(function, chip, register_limit).run();
-}
+void schedule(MachineFunction& function, uint32_t register_limit) { Scheduler(function, register_limit).run(); }
 
 }  // namespace heddle::amdgpu

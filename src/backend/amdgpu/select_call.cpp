@@ -19,6 +19,7 @@ void trap(Selector& selector) {
   constexpr int32_t halt_fatally = 5;
   constexpr uint32_t abort_wave = 1 << 10;
   selector.emit(s_trap, {}, {}, abort_trap);
+  if (!selector.architecture.ignores_privileged_traps) return;
   const Operand doorbell = selector.scalar_temp();
   selector.emit(s_sendmsg_rtn_b32, {doorbell}, {}, get_doorbell);
   const Operand queue = bit_field(selector, doorbell, 0, 10, false);

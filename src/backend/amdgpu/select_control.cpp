@@ -377,8 +377,10 @@ class ControlSelector {
 
 MachineFunction select_function(const Environment& environment, const Function& function, Frame& frame) {
   const Signature& signature = function.signature;
-  MachineFunction machine{
-      .name = signature.name, .is_kernel = signature.is_kernel, .is_exported = signature.linkage == Linkage::exported};
+  MachineFunction machine{.chip = &environment.chip,
+                          .name = signature.name,
+                          .is_kernel = signature.is_kernel,
+                          .is_exported = signature.linkage == Linkage::exported};
   if (environment.has_lines) machine.call_sites = function.call_sites;
   const Context context(environment, function);
   ControlSelector(context, machine).run(frame);

@@ -119,20 +119,21 @@ class IntegerSelector {
 
   /// With another extremum of the same sign as its operand, as in a clamp, it is one instruction.
   Operand extremum_narrow() {
-    struct Form {
+    struct Fusion {
       Op outer;
       Op inner;
       Opcode opcode;
     };
-    constexpr std::array<Form, 8> forms = {{{Op::min_u, Op::min_u, v_min3_u32},
-                                            {Op::min_s, Op::min_s, v_min3_i32},
-                                            {Op::max_u, Op::max_u, v_max3_u32},
-                                            {Op::max_s, Op::max_s, v_max3_i32},
-                                            {Op::min_u, Op::max_u, v_maxmin_u32},
-                                            {Op::min_s, Op::max_s, v_maxmin_i32},
-                                            {Op::max_u, Op::min_u, v_minmax_u32},
-                                            {Op::max_s, Op::min_s, v_minmax_i32}}};
-    for (const Form& form : forms) {
+    constexpr std::array<Fusion, 8> forms = {{{Op::min_u, Op::min_u, v_min3_u32},
+                                              {Op::min_s, Op::min_s, v_min3_i32},
+                                              {Op::max_u, Op::max_u, v_max3_u32},
+                                              {Op::max_s, Op::max_s, v_max3_i32},
+                                              {Op::min_u, Op::max_u, v_maxmin_u32},
+                                              {Op::min_s, Op::max_s, v_maxmin_i32},
+                                              {Op::max_u, Op::min_u, v_minmax_u32},
+                                              {Op::max_s, Op::min_s, v_minmax_i32}}};
+    for (const Fusion& form : forms) {
+      if (!out_.architecture.has(form.opcode)) continue;
       for (const size_t side : {0, 1}) {
         if (const auto parts = form.outer == op_ ? absorbed(out_, operand(side), form.inner) : std::nullopt)
           return out_.vector_op(form.opcode, {out_.low((*parts)[0]), out_.low((*parts)[1]), low(1 - side)});

@@ -119,6 +119,11 @@ class KernelEntry {
     kernel_.shared_bytes = size;
   }
 
+  Operand from_trap_register(size_t axis) {
+    if (axis == 0) return out_.scalar_op(s_mov_b32, {Operand::fixed(reg::group_x)});
+    return bit_field(out_, Operand::fixed(reg::group_y_and_z), 16 * (axis - 1), 16, false);
+  }
+
   void receive_registers() {
     const auto count = static_cast<uint32_t>(std::ranges::count(kernel_.uses_group_index, true));
     const auto receive = [&](Operand temps, Register first) {
@@ -132,7 +137,10 @@ class KernelEntry {
     out_.kernel_arguments = receive(out_.scalar_temp(2), 0);
     auto next = static_cast<Register>(chip_.first_group_register(count));
     for (size_t axis = 0; axis < 3; ++axis) {
-      if (kernel_.uses_group_index[axis]) out_.group_indices[axis] = receive(out_.scalar_temp(), next++);
+      if (!kernel_.uses_group_index[axis]) continue;
+      out_.group_indices[axis] = out_.architecture.has_group_indices_in_trap_registers
+                                     ? from_trap_register(axis)
+                                     : receive(out_.scalar_temp(), next++);
     }
   }
 

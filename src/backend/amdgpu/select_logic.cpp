@@ -139,7 +139,8 @@ class LogicSelector {
   std::optional<Operand> fuse(Value inner, Value other, bool is_high) {
     const auto with = [&](Opcode opcode, std::array<Value, 2> parts) -> std::optional<Operand> {
       const std::array halves = {half(parts[0], is_high), half(parts[1], is_high), half(other, is_high)};
-      if (halves[0].is_constant(0) || halves[1].is_constant(0) || !half(inner, is_high).is_vector())
+      if (!out_.architecture.has(opcode) || halves[0].is_constant(0) || halves[1].is_constant(0) ||
+          !half(inner, is_high).is_vector())
         return std::nullopt;
       return out_.vector_op(opcode, {halves[0], halves[1], halves[2]});
     };

@@ -1,5 +1,4 @@
-// Loads, stores, atomics and fences. The cache controls and waits are those of the AMDGPU memory model for gfx11, with
-// a work-group spread over two compute units, each of which has a first-level cache of its own.
+// Loads, stores, atomics and fences, with the cache controls and waits of the chip's `MemoryModel`.
 #include "analysis/provenance.h"
 #include "backend/amdgpu/address.h"
 #include "backend/amdgpu/alu.h"
@@ -39,7 +38,7 @@ struct AtomicOpcodes {
 #define HEDDLE_SIZED(name, kind) \
   {global_atomic_##name##_##kind, flat_atomic_##name##_##kind, ds_##name##_rtn_##kind, ds_##name##_##kind}
 #define HEDDLE_ATOMIC(name, kind) {HEDDLE_SIZED(name, kind##32), HEDDLE_SIZED(name, kind##64)}
-// In the order of `AtomicOp`. `expand_operations` leaves no float addition on 64 bits.
+// In the order of `AtomicOp`. `expand_operations` leaves only those that the chip has.
 constexpr std::array<AtomicOpcodes, 12> atomics = {{
     {{global_atomic_swap_b32, flat_atomic_swap_b32, ds_storexchg_rtn_b32, ds_storexchg_rtn_b32},
      {global_atomic_swap_b64, flat_atomic_swap_b64, ds_storexchg_rtn_b64, ds_storexchg_rtn_b64}},
@@ -56,7 +55,7 @@ constexpr std::array<AtomicOpcodes, 12> atomics = {{
     HEDDLE_ATOMIC(max, i),
     HEDDLE_ATOMIC(inc, u),
     HEDDLE_ATOMIC(dec, u),
-    {HEDDLE_SIZED(add, f32), {}},
+    HEDDLE_ATOMIC(add, f),
 }};
 #undef HEDDLE_ATOMIC
 #undef HEDDLE_SIZED
@@ -64,8 +63,9 @@ constexpr AtomicOpcodes compare_exchanges = {
     {global_atomic_cmpswap_b32, flat_atomic_cmpswap_b32, ds_cmpstore_rtn_b32, ds_cmpstore_b32},
     {global_atomic_cmpswap_b64, flat_atomic_cmpswap_b64, ds_cmpstore_rtn_b64, ds_cmpstore_b64}};
 
-/// The operand of `s_waitcnt` that waits for every load.
-constexpr int32_t no_loads_left = 0x0007;
+const Coherence& coherence_of(const MemoryModel& model, Scope scope) {
+  return scope == Scope::block ? model.block : scope == Scope::system ? model.system : model.device;
+}
 
 class MemorySelector {
  public:
@@ -73,22 +73,25 @@ class MemorySelector {
       : out_(selector),
         function_(selector.function),
         instruction_(instruction),
-        access_(function_[instruction].access()) {}
+        access_(function_[instruction].access()),
+        model_(selector.architecture.memory),
+        coherence_(coherence_of(model_, access_.scope)) {}
 
   void select() {
     const Op op = function_.op(instruction_);
     const Ordering ordering = access_.ordering;
     if (op == Op::fence && ordering == Ordering::none) return;
     if (op != Op::fence) unit_ = unit_of(space_of(function_.type(operand(0))));
-    if (op == Op::fence || ordering >= Ordering::release) wait_for_memory();
+    if (ordering >= Ordering::release && op != Op::load) control_cache(coherence_.release);
+    const bool drains = op == Op::store && access_.is_volatile && is_cached() && model_.drains_before_volatile_store;
+    if (op == Op::fence || ordering >= Ordering::release || drains) out_.wait_for_memory();
     if (op == Op::load) load();
     if (op == Op::store) store();
     if (op == Op::atomic || op == Op::compare_exchange) atomic();
     const bool acquires = op != Op::store && (ordering == Ordering::acquire || ordering >= Ordering::acquire_release);
-    if (op != Op::fence && (acquires || (access_.is_volatile && is_cached()))) wait_for_memory();
+    if (op != Op::fence && (acquires || (access_.is_volatile && is_cached()))) out_.wait_for_memory();
     if (!acquires) return;
-    if (access_.scope != Scope::block) out_.emit(buffer_gl1_inv, {}, {});
-    out_.emit(buffer_gl0_inv, {}, {});
+    for (const CacheControl& invalidation : coherence_.acquire) control_cache(invalidation);
   }
 
  private:
@@ -99,9 +102,18 @@ class MemorySelector {
     return out_.context.sign_extensions[result] == out_.uses(result);
   }
 
-  void wait_for_memory() {
-    out_.emit(s_waitcnt, {}, {}, no_loads_left);
-    out_.emit(s_waitcnt_vscnt, {}, {Operand::fixed(reg::null)});
+  void control_cache(const CacheControl& control) {
+    if (control.opcode != p_copy) out_.emit(control.opcode, {}, {}).policy = control.policy;
+  }
+
+  [[nodiscard]] CachePolicy load_policy() const {
+    if (access_.is_volatile || access_.cache == CacheHint::fetch_again) return model_.volatile_load;
+    if (access_.ordering != Ordering::none) return coherence_.load;
+    return access_.cache == CacheHint::global_level ? model_.device.load : 0;
+  }
+
+  [[nodiscard]] CachePolicy store_policy() const {
+    return access_.is_volatile ? model_.volatile_store : access_.ordering != Ordering::none ? coherence_.store : 0;
   }
 
   Instruction& emit(Opcode opcode, Operand result, std::initializer_list<Operand> data) {
@@ -129,10 +141,7 @@ class MemorySelector {
       const size_t row = std::countr_zero(size);
       Instruction& access = emit(for_unit(is_signed ? signed_loads[row] : loads[row]), words, {});
       access.is_invariant = is_invariant_load(function_, instruction_);
-      const bool bypasses = access_.is_volatile || access_.cache == CacheHint::fetch_again;
-      access.glc =
-          is_cached() && (bypasses || access_.ordering != Ordering::none || access_.cache == CacheHint::global_level);
-      access.dlc = is_cached() && bypasses;
+      if (is_cached()) access.policy = load_policy();
     }
     const unsigned width = width_of(function_.type(instruction_));
     unsigned position = 0;
@@ -172,7 +181,7 @@ class MemorySelector {
   void store() {
     const Operand data = data_of(function_.operands(instruction_).subspan(1));
     Instruction& access = emit(for_unit(stores[std::countr_zero(access_size(function_, instruction_))]), {}, {data});
-    access.dlc = is_cached() && access_.is_volatile;
+    if (is_cached()) access.policy = store_policy();
   }
 
   void atomic() {
@@ -180,7 +189,7 @@ class MemorySelector {
     const bool compares = function_.op(instruction_) == Op::compare_exchange;
     const AtomicOpcodes& sizes = compares ? compare_exchanges : atomics[static_cast<size_t>(access_.atomic)];
     const ByUnit& opcodes = width == 64 ? sizes.wide : sizes.narrow;
-    if (width < 32 || unit_ == Unit::scratch || opcodes[0] == p_copy)
+    if (width < 32 || unit_ == Unit::scratch || !out_.architecture.has(for_unit(opcodes)))
       out_.refuse(instruction_, "this atomic operation");
     const bool always_returns = unit_ == Unit::shared && opcodes[2] == opcodes[3];
     const Operand old = out_.uses(instruction_) != 0 || always_returns ? out_.vector_temp(width / 32) : Operand();
@@ -189,7 +198,7 @@ class MemorySelector {
     Instruction& access = !compares               ? emit(opcode, old, {one(1)})
                           : unit_ == Unit::shared ? emit(opcode, old, {one(2), one(1)})
                                                   : emit(opcode, old, {data_of(std::array{operand(2), operand(1)})});
-    access.glc = is_cached() && !old.is_none();
+    if (is_cached()) access.policy = coherence_.atomic;
     access.is_ordered = true;
     if (!old.is_none()) out_.define(instruction_, old);
   }
@@ -198,6 +207,8 @@ class MemorySelector {
   const Function& function_;
   Value instruction_;
   Access access_;
+  const MemoryModel& model_;
+  const Coherence& coherence_;
   Unit unit_ = Unit::global;
 };
 

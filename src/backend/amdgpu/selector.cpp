@@ -12,7 +12,7 @@
 namespace heddle::amdgpu {
 
 Selector::Selector(const Context& context, MachineFunction& function)
-    : Emitter(function, context.environment.chip.waves.wave_size),
+    : Emitter(function),
       context(context),
       module(context.environment.module),
       function(context.function),
@@ -81,6 +81,10 @@ bool Selector::can_look_through(Value value) const {
 }
 
 bool Selector::is_uniform(Value predicate) const { return !context.divergence.is_divergent(predicate, current); }
+
+void Selector::wait_for_memory() {
+  for (const Events events : {event::loads, event::vector_store}) emit(Opcode::p_wait, {}, {}, events);
+}
 
 void Selector::set_scc(Value predicate) {
   const Op op = function.op(predicate);

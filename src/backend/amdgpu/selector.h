@@ -47,6 +47,9 @@ class Selector : public Emitter {
   /// Throws the `InputError` that says that the chip cannot do `construct`.
   [[noreturn]] void refuse(Value instruction, std::string_view construct) const;
 
+  /// Waits until all of the wave's accesses have finished.
+  void wait_for_memory();
+
   /// Sets SCC to a uniform predicate.
   void set_scc(Value predicate);
   /// Whether a predicate is the same in all active lanes.
@@ -122,6 +125,9 @@ bool select_float_idiom(Selector& selector, Value instruction);
 /// `clock`, `barrier`, `warp_barrier`, `shuffle`, `vote`, `active_mask` and the special `lane`.
 void select_collective(Selector& selector, Value instruction);
 
+void select_shuffle(Selector& selector, Value instruction);
+/// In the wave.
+Operand lane_number(Selector& selector);
 /// Selects an instruction of any kind.
 void select_instruction(Selector& selector, Value instruction);
 /// These define the parameters of the entry block.

@@ -204,7 +204,29 @@ Opcode saving_form(Opcode narrowing) {
   }
 }
 
-/// One instruction for two neighbours, if there is one.
+/// One move for two that fill an aligned pair of registers, from another or with a small constant.
+std::optional<Instruction> widen_moves(const Instruction& first, const Instruction& second) {
+  if (first.opcode != second.opcode || (first.opcode != s_mov_b32 && first.opcode != v_mov_b32)) return std::nullopt;
+  const bool ascends = first.result_storage[0].reg < second.result_storage[0].reg;
+  const Instruction& low = ascends ? first : second;
+  const Instruction& high = ascends ? second : first;
+  const auto is_pair = [](const Operand& a, const Operand& b) {
+    return a.is_register() && a.reg % 2 == 0 && b.reg == a.reg + 1;
+  };
+  const Operand& from = low.operand_storage[0];
+  const Operand& upper = high.operand_storage[0];
+  const bool is_small = from.kind == Operand::Kind::constant && from.value + 16 <= 80 &&
+                        upper.is_constant(static_cast<int32_t>(from.value) >> 31);
+  if (low.has_dpp || high.has_dpp || !is_pair(low.result_storage[0], high.result_storage[0]) ||
+      (!is_small && !is_pair(from, upper)))
+    return std::nullopt;
+  Instruction wide(first.opcode == s_mov_b32 ? s_mov_b64 : v_mov_b64, {Operand::fixed(low.result_storage[0].reg, 2)},
+                   {is_small ? Operand::constant(from.value, 2) : Operand::fixed(from.reg, 2)});
+  wide.place = first.place;
+  return wide;
+}
+
+/// One instruction for a copy of EXEC and its narrowing, if there is one.
 std::optional<Instruction> fuse(const Instruction& first, const Instruction& second) {
   if (first.opcode != s_mov_b32 && first.opcode != s_mov_b64) return std::nullopt;
   const Operand& saved = first.result_storage[0];
@@ -216,10 +238,10 @@ std::optional<Instruction> fuse(const Instruction& first, const Instruction& sec
   return Instruction(saving_form(second.opcode), {saved, second.result_storage[0]}, {condition});
 }
 
-void fuse_neighbours(std::vector<Instruction>& code) {
+void fuse_neighbours(std::vector<Instruction>& code, const auto& combine) {
   size_t kept = 0;
   for (const Instruction& instruction : code) {
-    const auto fused = kept == 0 ? std::nullopt : fuse(code[kept - 1], instruction);
+    const auto fused = kept == 0 ? std::nullopt : combine(code[kept - 1], instruction);
     if (fused) --kept;
     code[kept++] = fused ? *fused : instruction;
   }
@@ -231,7 +253,10 @@ void fuse_neighbours(std::vector<Instruction>& code) {
 void tidy(MachineFunction& function) {
   remove_dead_scalars(function);
   BranchTidier(function).run();
-  for (MachineBlock& block : function.blocks) fuse_neighbours(block.code);
+  for (MachineBlock& block : function.blocks) {
+    if (function.architecture().has(v_mov_b64)) fuse_neighbours(block.code, widen_moves);
+    fuse_neighbours(block.code, fuse);
+  }
 }
 
 }  // namespace heddle::amdgpu

@@ -16,7 +16,8 @@ namespace {
 }
 
 /// What is wrong with an ALU instruction's operands; empty if nothing is.
-std::string_view check_alu(const Instruction& instruction, uint32_t wave_size) {
+std::string_view check_alu(const Instruction& instruction, const MachineFunction& function) {
+  const uint32_t wave_size = function.wave_size();
   const OpcodeInfo& about = info(instruction.opcode);
   if (instruction.operand_count != about.operand_count) return "has the wrong number of operands";
   std::vector<Operand> on_bus;
@@ -33,20 +34,22 @@ std::string_view check_alu(const Instruction& instruction, uint32_t wave_size) {
       on_bus.push_back(operand);
   }
   if (std::ranges::count_if(on_bus, &Operand::is_literal) > 1) return "has two literals";
-  if (on_bus.size() > 2) return "exceeds the constant bus";
+  if (is_vector_alu(about.format) && on_bus.size() > function.architecture().constant_bus)
+    return "exceeds the constant bus";
   const bool fits =
       instruction.result_count == 0 || instruction.result_storage[0].size == register_count(about.result, wave_size);
   return fits ? "" : "has a result of the wrong size";
 }
 
-std::string_view check_registers(const Instruction& instruction) {
+std::string_view check_registers(const Instruction& instruction, const Architecture& architecture) {
   for (const auto operands : {instruction.results(), instruction.operands()}) {
     for (const Operand& operand : operands) {
       if (!operand.is_register()) continue;
       if (operand.reg >= reg::in_memory || operand.is_vector() != (operand.reg >= reg::first_vector))
         return "has an operand with no register";
-      if (operand.is_scalar() && operand.reg < reg::null && operand.reg % std::min<unsigned>(operand.size, 4) != 0)
-        return "has misaligned registers";
+      const bool is_free = operand.is_vector() ? instruction.format() == Format::pseudo : operand.reg >= reg::null;
+      const unsigned alignment = operand.is_vector() ? architecture.vector_alignment : 4;
+      if (!is_free && operand.reg % std::min<unsigned>(operand.size, alignment) != 0) return "has misaligned registers";
     }
   }
   return "";
@@ -54,9 +57,9 @@ std::string_view check_registers(const Instruction& instruction) {
 
 class Verifier {
  public:
-  Verifier(const MachineFunction& function, uint32_t wave_size, bool is_allocated, std::string_view after)
+  Verifier(const MachineFunction& function, bool is_allocated, std::string_view after)
       : function_(function),
-        wave_size_(wave_size),
+
         is_allocated_(is_allocated),
         after_(after),
         is_defined_(function.temps.size()) {}
@@ -102,8 +105,8 @@ class Verifier {
     for (const Instruction& instruction : block.code) {
       const OpcodeInfo& about = info(instruction.opcode);
       std::string_view problem =
-          is_scalar_alu(about.format) || is_vector_alu(about.format) ? check_alu(instruction, wave_size_) : "";
-      if (problem.empty() && is_allocated_) problem = check_registers(instruction);
+          is_scalar_alu(about.format) || is_vector_alu(about.format) ? check_alu(instruction, function_) : "";
+      if (problem.empty() && is_allocated_) problem = check_registers(instruction, function_.architecture());
       if (about.reads_scc && !has_scc) problem = "reads SCC, which its block has not written";
       if (has_branched && !instruction.is_branch()) problem = "follows a branch";
       if (instruction.is_branch() && std::ranges::count(block.linear.successors, Label(instruction.target)) == 0)
@@ -127,7 +130,7 @@ class Verifier {
   }
 
   const MachineFunction& function_;
-  uint32_t wave_size_;
+
   bool is_allocated_;
   std::string_view after_;
   IdVector<Temp, uint8_t> is_defined_;
@@ -236,8 +239,8 @@ class Replay {
 
 }  // namespace
 
-void verify(const MachineFunction& function, uint32_t wave_size, bool is_allocated, std::string_view after) {
-  Verifier(function, wave_size, is_allocated, after).run();
+void verify(const MachineFunction& function, bool is_allocated, std::string_view after) {
+  Verifier(function, is_allocated, after).run();
 }
 
 void verify_allocation(const MachineFunction& function, const RegisterRange& range, const Callees& callees) {

@@ -27,8 +27,7 @@ inline std::string descriptor_name(const MachineFunction& kernel) { return kerne
 uint32_t argument_segment_bytes(const KernelInterface& kernel);
 
 /// The fields that are left out are zero.
-std::vector<DescriptorField> describe_kernel(const MachineModule& module, FunctionId id, uint64_t code_bytes,
-                                             const Chip& chip);
+std::vector<DescriptorField> describe_kernel(const MachineModule& module, FunctionId id, uint64_t code_bytes);
 std::array<uint8_t, descriptor_bytes> encode_descriptor(const std::vector<DescriptorField>& fields);
 
 }  // namespace heddle::amdgpu

@@ -1,4 +1,4 @@
-// The bits of gfx11's instructions.
+// The bits of instructions.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,8 @@ namespace heddle::amdgpu {
 
 /// Appends a real instruction in the shortest encoding that fits it. A branch's distance is its `offset`. Throws
 /// `InternalError` if no encoding fits.
-void encode(const Instruction& instruction, std::vector<uint32_t>& words);
-void encode_pair(const Instruction& first, const Instruction& second, std::vector<uint32_t>& words);
+void encode(const Instruction& instruction, const Architecture& architecture, std::vector<uint32_t>& words);
+void encode_pair(const Instruction& first, const Instruction& second, const Architecture& architecture,
+                 std::vector<uint32_t>& words);
 
 }  // namespace heddle::amdgpu

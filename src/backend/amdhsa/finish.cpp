@@ -6,18 +6,23 @@
 
 namespace heddle::amdgpu {
 
-void finish_code(MachineModule& module, const Chip& chip, bool optimises, unsigned jobs) {
+void finish_code(MachineModule& module, bool optimises, unsigned jobs) {
   std::vector<size_t> sizes;
   for (const MachineFunction& function : module.functions) sizes.push_back(function.temps.size());
   run_in_parallel(jobs, sizes, [&](size_t index) {
     MachineFunction& function = module.functions[FunctionId(index)];
     if (function.blocks.empty()) return;
-    if (optimises) shorten(function, module.wave_size);
+    const Architecture& architecture = function.architecture();
+    if (optimises) shorten(function);
+    substitute(function);
     // Pairs come after waits, so that neither half is held up by the other's load, and before hazards, whose distances
     // they shorten.
     insert_waits(function);
-    if (optimises && module.wave_size == 32) pair_instructions(function);
-    fix_hazards(function, chip);
+    if (optimises && architecture.has_pairs) pair_instructions(function);
+    if (function.chip->hazards != 0) fix_hazards(function);
+    if (optimises && architecture.needs_wait_states) fill_wait_states(function);
+    if (architecture.needs_wait_states) insert_wait_states(function);
+    if (architecture.forwards_stale_scalars) wait_for_scalars(function);
     if (optimises) add_hints(function);
   });
 }

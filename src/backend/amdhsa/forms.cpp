@@ -23,10 +23,11 @@ SourceField float_or_literal(uint32_t bits, std::span<const uint32_t> floats) {
 
 bool is_half_word(ValueKind kind) { return kind == ValueKind::b16 || kind == ValueKind::f16; }
 
-/// The short forms have no field for masks, and use the top bit of a 16-bit operand's register for its half.
-bool fits_short_field(const Operand& operand, ValueKind kind) {
+/// The short forms have no field for masks, and may use the top bit of a 16-bit operand's register for its half.
+bool fits_short_field(const Operand& operand, ValueKind kind, const Architecture& architecture) {
   if (kind == ValueKind::mask) return operand.is_scalar() && operand.reg == reg::vcc;
-  return !is_half_word(kind) || !operand.is_vector() || operand.reg < reg::first_vector + 128;
+  return !architecture.has_register_halves || !is_half_word(kind) || !operand.is_vector() ||
+         operand.reg < reg::first_vector + 128;
 }
 
 }  // namespace
@@ -51,14 +52,16 @@ SourceField constant_field(const Operand& operand, ValueKind kind) {
   return float_or_literal(bits, kind == ValueKind::f16 || kind == ValueKind::f16x2 ? inline_halves : inline_singles);
 }
 
-bool fits_short_form(const Instruction& instruction) {
+bool fits_short_form(const Instruction& instruction, const Architecture& architecture) {
   const OpcodeInfo& opcode = info(instruction.opcode);
-  if (opcode.format > Format::vopc || has_modifiers(instruction)) return false;
+  if (architecture.form(instruction.opcode).format > Format::vopc || has_modifiers(instruction)) return false;
   if (opcode.format != Format::vop1 && !second_vector(instruction).is_vector()) return false;
-  if (!compares_into_exec(opcode) && !fits_short_field(instruction.result_storage[0], opcode.result)) return false;
-  if (opcode.has_mask_result && !fits_short_field(instruction.result_storage[1], ValueKind::mask)) return false;
+  if (!compares_into_exec(opcode) && !fits_short_field(instruction.result_storage[0], opcode.result, architecture))
+    return false;
+  if (opcode.has_mask_result && !fits_short_field(instruction.result_storage[1], ValueKind::mask, architecture))
+    return false;
   for (size_t position = 0; position < opcode.operand_count; ++position) {
-    if (!fits_short_field(instruction.operand_storage[position], opcode.operands[position])) return false;
+    if (!fits_short_field(instruction.operand_storage[position], opcode.operands[position], architecture)) return false;
   }
   return true;
 }

@@ -15,6 +15,14 @@ inline constexpr uint16_t first_float = 240;  ///< 0.5, -0.5, 1, -1, 2, -2, 4, -
 inline constexpr uint16_t literal = 255;
 }  // namespace source
 
+/// The counters in the immediate of `s_waitcnt_depctr`, each of which waits if it is 0.
+namespace depctr {
+inline constexpr int32_t scalar_unit_results = 0x0001;
+inline constexpr int32_t vector_unit_vcc = 0x0002;
+inline constexpr int32_t vector_unit_scalars = 0x0e00;
+inline constexpr int32_t idle = 0xff9f;
+}  // namespace depctr
+
 struct SourceField {
   uint16_t code = 0;
   uint32_t literal = 0;
@@ -56,13 +64,19 @@ inline bool compares_into_exec(const OpcodeInfo& opcode) {
 /// Whether it is one of `v_fma_mix*`, whose operands are whole floats although its format is that of packed ones.
 inline bool mixes_precisions(const OpcodeInfo& opcode) { return opcode.name.starts_with("v_fma_mix"); }
 
-/// For an atomic, the bit says whether it returns the old value.
-inline bool has_glc(const Instruction& access) {
-  return info(access.opcode).access == MemoryAccess::atomic ? access.result_count != 0 : access.glc;
+inline bool returns_old_value(const Instruction& access) {
+  return info(access.opcode).access == MemoryAccess::atomic && access.result_count != 0;
+}
+
+/// Where an operand of an access to LDS goes.
+inline size_t shared_position(const Instruction& access, size_t position, const Architecture& architecture) {
+  const bool is_swapped =
+      architecture.compares_before_data && position != 0 && info(access.opcode).name.starts_with("ds_cmpstore");
+  return is_swapped ? 3 - position : position;
 }
 
 /// Whether a vector instruction fits `vop1`, `vop2` or `vopc` as it stands.
-bool fits_short_form(const Instruction& instruction);
+bool fits_short_form(const Instruction& instruction, const Architecture& architecture);
 
 inline bool overlaps(const Operand& a, const Operand& b) {
   return a.is_register() && b.is_register() && a.reg < b.reg + b.size && b.reg < a.reg + a.size;

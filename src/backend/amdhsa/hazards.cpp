@@ -5,7 +5,7 @@
 //   VcmpxPermlane  A `v_permlane*` is the next vector instruction after a `v_cmpx_*`. A move goes between them.
 //
 // No hazard is left open at a call or a return. UserSGPRInit16Bug is the descriptor's concern, and MADIntraFwdBug the
-// allocator's. The others of gfx11 need wave64, WMMA or graphics instructions.
+// allocator's. The others of gfx11 and gfx12 need wave64, WMMA or graphics instructions.
 
 #include <algorithm>
 
@@ -101,10 +101,10 @@ void scan(std::span<const Instruction> code, OpenHazards& open, std::vector<Edit
 
 }  // namespace
 
-void fix_hazards(MachineFunction& function, const Chip& chip) {
+void fix_hazards(MachineFunction& function) {
   edit_along_graph(function, OpenHazards(),
                    [&](std::span<const Instruction> code, OpenHazards& open, std::vector<Edit>& edits) {
-                     scan(code, open, edits, chip.hazards);
+                     scan(code, open, edits, function.chip->hazards);
                    });
 }
 

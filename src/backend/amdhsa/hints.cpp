@@ -77,10 +77,12 @@ void find_hints(std::span<const Instruction> code, bool adds_delays, std::vector
 }  // namespace
 
 void add_hints(MachineFunction& function) {
+  const Architecture& architecture = function.architecture();
+  if (!architecture.has(Opcode::s_clause)) return;
   std::vector<Edit> edits;
   for (MachineBlock& block : function.blocks) {
     edits.clear();
-    find_hints(block.code, block.frequency > 1, edits);
+    find_hints(block.code, block.frequency > 1 && architecture.has(Opcode::s_delay_alu), edits);
     apply_edits(block.code, edits);
   }
 }

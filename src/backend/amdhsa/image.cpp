@@ -102,10 +102,10 @@ void add_addresses(const MachineModule& module, Image& image, VariableId id) {
   }
 }
 
-void add_descriptor(const MachineModule& module, const Chip& chip, Image& image, FunctionId id) {
+void add_descriptor(const MachineModule& module, Image& image, FunctionId id) {
   const Symbol& code = image.functions[id];
   Symbol& descriptor = image.descriptors[id];
-  append(image, descriptor, Section::rodata, encode_descriptor(describe_kernel(module, id, code.size, chip)),
+  append(image, descriptor, Section::rodata, encode_descriptor(describe_kernel(module, id, code.size)),
          descriptor_bytes, descriptor_bytes);
   image.fixups.push_back({Fixup::Kind::distance,
                           {Section::rodata, descriptor.place.offset + descriptor_entry_offset},
@@ -124,12 +124,12 @@ Image build_image(MachineModule& module, const Chip& chip) {
     append(image, image.variables[id], section_of(variable), variable.initial_bytes, variable.size,
            placed_alignment(variable));
   }
-  place_code(module, image);
+  place_code(module, chip, image);
   for (const VariableId id : module.variables.ids()) {
     if (belongs_in_object(module.variables[id])) add_addresses(module, image, id);
   }
   for (const FunctionId id : module.functions.ids()) {
-    if (!image.descriptors[id].name.empty()) add_descriptor(module, chip, image, id);
+    if (!image.descriptors[id].name.empty()) add_descriptor(module, image, id);
   }
   return image;
 }

@@ -48,10 +48,6 @@ struct Contents {
 };
 
 inline constexpr uint32_t kernel_alignment = 256;
-/// The code ends with `s_code_end` up to a cache line's end, and three more lines, which the chip may prefetch.
-inline constexpr uint32_t cache_line_bytes = 128;
-inline constexpr uint32_t padding_lines = 3;
-
 struct Image {
   std::array<Contents, section_names.size()> sections;
   IdVector<FunctionId, Symbol> functions;
@@ -70,6 +66,6 @@ inline uint32_t placed_alignment(const Variable& variable) { return std::max(var
 Image build_image(MachineModule& module, const Chip& chip);
 
 /// The part of that which fills `.text`, once the variables have their places. It marks the far branches and calls.
-void place_code(MachineModule& module, Image& image);
+void place_code(MachineModule& module, const Chip& chip, Image& image);
 
 }  // namespace heddle::amdgpu

@@ -106,15 +106,16 @@ class Document {
                {".max_flat_workgroup_size", of(kernel.max_threads)},
                {".name", of(function.name)},
                {".private_segment_fixed_size", of(usage.scratch_bytes)},
-               {".sgpr_count", of(scalar_register_count(usage))},
+               {".sgpr_count", of(scalar_register_count(function))},
                {".sgpr_spill_count", of(usage.spilled_scalars)},
                {".symbol", of(descriptor_name(function))},
                {".uniform_work_group_size", of(1)},
-               {".uses_dynamic_stack", of(false)},
-               {".vgpr_count", of(usage.vector_registers)},
+               {".uses_dynamic_stack", of(usage.has_dynamic_stack)},
+               {".vgpr_count", of(usage.all_vector_registers())},
                {".vgpr_spill_count", of(usage.spilled_vectors)},
-               {".wavefront_size", of(module_.wave_size)},
-               {".workgroup_processor_mode", of(1)}};
+               {".wavefront_size", of(function.wave_size())}};
+    if (function.architecture().pools_compute_units) map[".workgroup_processor_mode"] = of(1);
+    if (function.architecture().has(Opcode::v_accvgpr_read_b32)) map[".agpr_count"] = of(usage.accumulation_registers);
     if (kernel.required_block[0] != 0) {
       std::array<uint32_t, 3> extents = kernel.required_block;
       for (uint32_t& extent : extents) extent = std::max(extent, 1U);

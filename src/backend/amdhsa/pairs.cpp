@@ -59,7 +59,8 @@ bool commute(Instruction& instruction) {
   return true;
 }
 
-bool try_to_pair(Instruction& first, Instruction& second) {
+bool try_to_pair(Instruction& first, Instruction& second, const Architecture& architecture) {
+  if (first.has_dpp || second.has_dpp) return false;
   const std::optional<uint32_t> first_number = paired_number(first.opcode);
   const std::optional<uint32_t> second_number = paired_number(second.opcode);
   if (!first_number || !second_number || std::min(*first_number, *second_number) >= first_second_only) return false;
@@ -70,7 +71,9 @@ bool try_to_pair(Instruction& first, Instruction& second) {
       (changes_order && reads(first, second_result))) {
     return false;
   }
-  if (!fits_short_form(first) || !fits_short_form(second) || !fit_constant_bus(first, second)) return false;
+  if (!fits_short_form(first, architecture) || !fits_short_form(second, architecture) ||
+      !fit_constant_bus(first, second))
+    return false;
   if (have_bank_conflict(first, second) &&
       (!(commute(second) || commute(first)) || have_bank_conflict(first, second))) {
     return false;
@@ -96,10 +99,10 @@ bool must_follow(const Instruction& later, const Instruction& earlier) {
          });
 }
 
-void pair_with_earlier(std::vector<Instruction>& code, size_t position) {
+void pair_with_earlier(std::vector<Instruction>& code, size_t position, const Architecture& architecture) {
   for (size_t earlier = position; earlier-- > position - std::min(position, reach);) {
     const bool is_taken = code[earlier].joins_next || (earlier != 0 && code[earlier - 1].joins_next);
-    if (!is_taken && try_to_pair(code[earlier], code[position])) {
+    if (!is_taken && try_to_pair(code[earlier], code[position], architecture)) {
       std::rotate(&code[earlier + 1], &code[position], &code[position] + 1);
       return;
     }
@@ -115,7 +118,8 @@ void pair_instructions(MachineFunction& function) {
     size_t leaders_end = 0;
     for (size_t position = 0; position < block.code.size(); ++position) {
       if (can_lead(block.code[position])) leaders_end = position + reach + 1;
-      if (position < leaders_end && paired_number(block.code[position].opcode)) pair_with_earlier(block.code, position);
+      if (position < leaders_end && paired_number(block.code[position].opcode))
+        pair_with_earlier(block.code, position, function.architecture());
     }
   }
 }

@@ -20,14 +20,15 @@ constexpr uint32_t word_bytes = 4;
 
 class WordWriter final : public CodeWriter {
  public:
-  WordWriter(MachineModule& module, Image& image) : image_(image) {
+  WordWriter(MachineModule& module, const Architecture& architecture, Image& image)
+      : CodeWriter(architecture), image_(image) {
     for (const FunctionId id : module.functions.ids()) {
       if (!module.functions[id].blocks.empty()) write_function(module.functions[id], image.functions[id]);
     }
-    pad(Opcode::s_code_end, cache_line_bytes);
-    for (uint32_t line = 0; line < padding_lines; ++line) {
-      write({Opcode::s_code_end, {}, {}});
-      pad(Opcode::s_code_end, cache_line_bytes);
+    pad(architecture.padding, architecture.cache_line_bytes);
+    for (uint32_t line = 0; line < architecture.padding_lines; ++line) {
+      write({architecture.padding, {}, {}});
+      pad(architecture.padding, architecture.cache_line_bytes);
     }
   }
 
@@ -83,8 +84,10 @@ class WordWriter final : public CodeWriter {
     symbol.size = size() - symbol.place.offset;
   }
 
-  void write(const Instruction& instruction) override { encode(instruction, words_); }
-  void write_pair(const Instruction& first, const Instruction& second) override { encode_pair(first, second, words_); }
+  void write(const Instruction& instruction) override { encode(instruction, architecture(), words_); }
+  void write_pair(const Instruction& first, const Instruction& second) override {
+    encode_pair(first, second, architecture(), words_);
+  }
 
   void write_near(const Instruction& jump, Target target, Instruction& origin) override {
     jumps_.push_back({words_.size(), in_module(target), &origin});
@@ -124,9 +127,9 @@ class WordWriter final : public CodeWriter {
 
 }  // namespace
 
-void place_code(MachineModule& module, Image& image) {
+void place_code(MachineModule& module, const Chip& chip, Image& image) {
   while (true) {
-    WordWriter writer(module, image);
+    WordWriter writer(module, architecture_of(chip), image);
     if (writer.mark_far_jumps()) continue;
     writer.finish();
     return;

@@ -18,7 +18,7 @@ struct Target {
 
 class CodeWriter {
  public:
-  CodeWriter() = default;
+  explicit CodeWriter(const Architecture& architecture) : architecture_(architecture) {}
   CodeWriter(const CodeWriter&) = delete;
   CodeWriter& operator=(const CodeWriter&) = delete;
   virtual ~CodeWriter() = default;
@@ -26,7 +26,8 @@ class CodeWriter {
   void write_block(std::span<Instruction> code);
 
  protected:
-  static constexpr int32_t literal_distance(bool is_high) { return is_high ? 12 : 4; }
+  [[nodiscard]] const Architecture& architecture() const { return architecture_; }
+  [[nodiscard]] int32_t literal_distance(bool is_high) const;
 
  private:
   /// A branch goes as far as its `offset` says.
@@ -41,6 +42,10 @@ class CodeWriter {
   void write_address(Register first, Target target);
   void write_call(Instruction& call);
   void write_branch(Instruction& branch);
+  void wait_for_scalar_unit();
+  [[nodiscard]] Operand far_address() const { return Operand::fixed(architecture_.spare_scalars, 2); }
+
+  const Architecture& architecture_;
 };
 
 }  // namespace heddle::amdgpu

@@ -80,8 +80,9 @@ void compare_with_immediate(Instruction& comparison) {
   comparison = {opcode, {}, {compared}, static_cast<uint16_t>(bits)};
 }
 
-void shorten_fma(Instruction& fma, Opcode accumulating, Opcode adding_literal, Opcode multiplying_literal) {
-  if (has_modifiers(fma)) return;
+void shorten_fma(Instruction& fma, Opcode accumulating, Opcode adding_literal, Opcode multiplying_literal,
+                 const Architecture& architecture) {
+  if (has_modifiers(fma) || !architecture.has(accumulating)) return;
   if (!fma.operand_storage[1].is_vector()) swap_operands(fma);
   const Operand result = fma.result_storage[0];
   const Operand& a = fma.operand_storage[0];
@@ -98,7 +99,7 @@ void shorten_fma(Instruction& fma, Opcode accumulating, Opcode adding_literal, O
   } else if (has_literal_at(fma, 1)) {
     shorter = {multiplying_literal, {result}, {a, literal_at(1), c}};
   }
-  if (fits_short_form(shorter)) fma = shorter;
+  if (fits_short_form(shorter, architecture)) fma = shorter;
 }
 
 void shorten_vector(Instruction& instruction, bool is_vcc_live) {
@@ -117,7 +118,7 @@ struct LiveFlags {
   bool scc = false;
 };
 
-void shorten_instruction(Instruction& instruction, LiveFlags after) {
+void shorten_instruction(Instruction& instruction, LiveFlags after, const Architecture& architecture) {
   switch (instruction.opcode) {
     case Opcode::s_mov_b32:
     case Opcode::v_mov_b32:
@@ -129,15 +130,18 @@ void shorten_instruction(Instruction& instruction, LiveFlags after) {
     case Opcode::s_add_i32: accumulate_immediate(instruction, Opcode::s_addk_i32); return;
     case Opcode::s_mul_i32: accumulate_immediate(instruction, Opcode::s_mulk_i32); return;
     case Opcode::v_fma_f32:
-      shorten_fma(instruction, Opcode::v_fmac_f32, Opcode::v_fmaak_f32, Opcode::v_fmamk_f32);
+      shorten_fma(instruction, Opcode::v_fmac_f32, Opcode::v_fmaak_f32, Opcode::v_fmamk_f32, architecture);
       return;
     case Opcode::v_fma_f16:
-      shorten_fma(instruction, Opcode::v_fmac_f16, Opcode::v_fmaak_f16, Opcode::v_fmamk_f16);
+      shorten_fma(instruction, Opcode::v_fmac_f16, Opcode::v_fmaak_f16, Opcode::v_fmamk_f16, architecture);
+      return;
+    case Opcode::v_fma_f64:  // Where it can accumulate, it has no literal.
+      shorten_fma(instruction, Opcode::v_fmac_f64, Opcode::v_fma_f64, Opcode::v_fma_f64, architecture);
       return;
     default: break;
   }
-  const Format format = instruction.format();
-  if (format == Format::sopc) compare_with_immediate(instruction);
+  const Format format = architecture.form(instruction.opcode).format;
+  if (format == Format::sopc && architecture.has(Opcode::s_cmpk_eq_i32)) compare_with_immediate(instruction);
   if (format == Format::vop2 || format == Format::vopc) shorten_vector(instruction, after.vcc);
 }
 
@@ -153,8 +157,9 @@ VccAccess vcc_access(const Instruction& instruction, const Operand& vcc) {
 
 }  // namespace
 
-void shorten(MachineFunction& function, uint32_t wave_size) {
-  const Operand vcc = Operand::fixed(reg::vcc, static_cast<uint8_t>(wave_size / 32));
+void shorten(MachineFunction& function) {
+  const Architecture& architecture = function.architecture();
+  const Operand vcc = Operand::fixed(reg::vcc, static_cast<uint8_t>(function.wave_size() / 32));
   // Blocks are visited last first, so VCC counts as live along a back edge.
   IdVector<Label, uint8_t> is_vcc_live_in(function.blocks.size(), 1);
   for (size_t index = function.blocks.size(); index-- > 0;) {
@@ -163,7 +168,7 @@ void shorten(MachineFunction& function, uint32_t wave_size) {
     for (const Label successor : block.linear.successors) live.vcc |= is_vcc_live_in[successor] != 0;
     for (size_t position = block.code.size(); position-- > 0;) {
       Instruction& instruction = block.code[position];
-      shorten_instruction(instruction, live);
+      shorten_instruction(instruction, live, architecture);
       const OpcodeInfo& opcode = info(instruction.opcode);
       live.scc = opcode.reads_scc || (live.scc && !opcode.writes_scc);
       if (const VccAccess access = vcc_access(instruction, vcc); access != VccAccess::none) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "backend/amdhsa/counters.h"
 #include "backend/amdhsa/forms.h"
 
 namespace heddle::amdgpu {
@@ -19,7 +18,8 @@ constexpr std::array without_immediate = {Opcode::s_code_end,
                                           Opcode::s_endpgm_ordered_ps_done,
                                           Opcode::s_wakeup,
                                           Opcode::s_icache_inv,
-                                          Opcode::s_barrier};
+                                          Opcode::s_barrier,
+                                          Opcode::s_set_gpr_idx_off};
 
 std::string register_name(Register reg, unsigned size) {
   switch (reg) {
@@ -29,6 +29,8 @@ std::string register_name(Register reg, unsigned size) {
     case reg::exec + 1: return "exec_hi";
     case reg::null: return "null";
     case reg::m0: return "m0";
+    case reg::group_x:
+    case reg::group_y_and_z: return fmt::format("ttmp{}", reg - reg::first_trap);
     case reg::shared_base: return "src_shared_base";
     case reg::private_base: return "src_private_base";
     default: break;
@@ -54,15 +56,27 @@ std::string constant_text(SourceField field, ValueKind kind) {
                                                        : source::minus_one - 1 - field.code);
 }
 
+std::string dpp_text(int32_t control) {
+  if (control < dpp::row_shift_down)
+    return fmt::format("quad_perm:[{},{},{},{}]", control & 3, control >> 2 & 3, control >> 4 & 3, control >> 6);
+  constexpr std::array<std::string_view, 7> names = {"shl", "shr", "ror", "", "", "share", "xmask"};
+  return fmt::format("row_{}:{}", names.at((control - dpp::row_shift_down) / 16), control % 16);
+}
+
 class Speller {
  public:
-  Speller(const Instruction& instruction, std::string& text)
-      : instruction_(instruction), opcode_(info(instruction.opcode)), text_(text) {}
+  Speller(const Instruction& instruction, const Architecture& architecture, std::string& text)
+      : instruction_(instruction),
+        opcode_(info(instruction.opcode)),
+        architecture_(architecture),
+        form_(architecture.form(instruction.opcode)),
+        text_(text) {}
 
   void spell(std::string_view last) {
-    text_ += opcode_.name;
-    const Format format = opcode_.format;
-    if (opcode_.has_vop3 && format != Format::vop3) text_ += fits_short_form(instruction_) ? "_e32" : "_e64";
+    text_ += form_.name;
+    const Format format = form_.format;
+    if (opcode_.has_vop3 && format != Format::vop3)
+      text_ += instruction_.has_dpp ? "_dpp" : fits_short_form(instruction_, architecture_) ? "_e32" : "_e64";
     add_results();
     if (format == Format::sopk || format == Format::sopp) {
       add_immediate_form(last);
@@ -76,7 +90,7 @@ class Speller {
   }
 
   void spell_half() {
-    text_.append("v_dual_").append(opcode_.name.substr(2));
+    text_.append("v_dual_").append(form_.name.substr(2));
     add_results();
     for (size_t position = 0; position < opcode_.operand_count; ++position) {
       if (opcode_.operands[position] != ValueKind::mask) add(source_text(position));
@@ -100,6 +114,7 @@ class Speller {
   }
 
   void add_results() {
+    if (instruction_.opcode == Opcode::v_accvgpr_write_b32) add(fmt::format("a{}", instruction_.offset));
     if (instruction_.result_count == 0 || compares_into_exec(opcode_)) return;
     add(register_or(instruction_.result_storage[0], "null"));
     if (opcode_.has_mask_result) add(register_or(instruction_.result_storage[1], "null"));
@@ -108,6 +123,7 @@ class Speller {
   [[nodiscard]] bool negates_halves() const { return opcode_.format == Format::vop3p && !mixes_precisions(opcode_); }
 
   [[nodiscard]] std::string source_text(size_t position) const {
+    if (instruction_.opcode == Opcode::v_accvgpr_read_b32) return fmt::format("a{}", instruction_.offset);
     const Operand& source = operand(position);
     std::string text = source.is_register()
                            ? register_name(source.reg, source.size)
@@ -132,15 +148,17 @@ class Speller {
       text_ += fmt::format(" neg_lo:[{0}] neg_hi:[{0}]", bits);
     }
     add_flag(instruction_.clamp, "clamp");
+    if (instruction_.has_dpp)
+      text_ += fmt::format(" {} row_mask:0xf bank_mask:0xf bound_ctrl:1", dpp_text(instruction_.offset));
   }
 
   /// False if the counters do not tell the whole of the immediate.
   bool add_counts() {
-    int32_t rebuilt = idle_immediate(Opcode::s_waitcnt);
+    int32_t rebuilt = architecture_.idle_wait;
     std::string counts;
-    for (const Counter& counter : counters) {
+    for (const Counter& counter : architecture_.counters) {
       const uint8_t count = counter.count_in(instruction_.offset);
-      if (counter.wait != Opcode::s_waitcnt || count == counter.largest) continue;
+      if (counter.wait != Opcode::s_waitcnt || count == counter.largest()) continue;
       counts += fmt::format(" {}({})", counter.name, count);
       rebuilt = counter.with_count(rebuilt, count);
     }
@@ -157,6 +175,7 @@ class Speller {
     if (has_operand && opcode != Opcode::s_setreg_b32) add(register_or(operand(0), "null"));
     add(last.empty() ? fmt::format("{:#x}", static_cast<uint16_t>(instruction_.offset)) : last);
     if (opcode == Opcode::s_setreg_b32) add(register_or(operand(0), "null"));
+    if (opcode == Opcode::s_setreg_imm32_b32) add(std::to_string(operand(0).value));
   }
 
   void add_scalar_access() {
@@ -168,14 +187,13 @@ class Speller {
       add(register_or(operand(1), "null"));
       add_named("offset", instruction_.offset);
     }
-    add_flag(instruction_.glc, "glc");
-    add_flag(instruction_.dlc, "dlc");
   }
 
   void add_vector_access() {
-    const bool has_scalar_address = opcode_.format == Format::global || opcode_.format == Format::scratch;
+    const bool has_scalar_address =
+        (opcode_.format == Format::global || opcode_.format == Format::scratch) && opcode_.operand_count != 0;
     for (size_t position = 0; position < opcode_.operand_count + static_cast<size_t>(has_scalar_address); ++position) {
-      add(register_or(operand(position), "off"));
+      add(register_or(operand(shared_position(instruction_, position, architecture_)), "off"));
     }
     if (opcode_.name.find("_2addr_") == std::string_view::npos) {
       add_named("offset", instruction_.offset);
@@ -183,28 +201,30 @@ class Speller {
       add_named("offset0", instruction_.offset & 0xff);
       add_named("offset1", instruction_.offset >> 8);
     }
-    if (opcode_.format == Format::ds || opcode_.format == Format::buffer) return;
-    add_flag(has_glc(instruction_), "glc");
-    add_flag(instruction_.slc, "slc");
-    add_flag(instruction_.dlc, "dlc");
+    if (opcode_.format == Format::ds) return;
+    add_flag(returns_old_value(instruction_), architecture_.memory.returning_name);
+    add_flag(instruction_.policy != 0, architecture_.memory.policy_names[instruction_.policy]);
   }
 
   const Instruction& instruction_;
   const OpcodeInfo& opcode_;
+  const Architecture& architecture_;
+  const Form& form_;
   std::string& text_;
   bool has_items_ = false;
 };
 
 }  // namespace
 
-void spell(const Instruction& instruction, std::string& text, std::string_view last) {
-  Speller(instruction, text).spell(last);
+void spell(const Instruction& instruction, const Architecture& architecture, std::string& text, std::string_view last) {
+  Speller(instruction, architecture, text).spell(last);
 }
 
-void spell_pair(const Instruction& first, const Instruction& second, std::string& text) {
-  Speller(first, text).spell_half();
+void spell_pair(const Instruction& first, const Instruction& second, const Architecture& architecture,
+                std::string& text) {
+  Speller(first, architecture, text).spell_half();
   text += " :: ";
-  Speller(second, text).spell_half();
+  Speller(second, architecture, text).spell_half();
 }
 
 }  // namespace heddle::amdgpu

@@ -53,7 +53,8 @@ CodeBlock& Code::block_at(uint64_t address, uint32_t mode) {
 bool Code::extend(CodeBlock& block) {
   const uint64_t offset = block.end - image_address_;
   const std::span<const uint8_t> bytes = code_from(object_, offset);
-  const std::optional<Decoded> decoded = bytes.empty() ? std::nullopt : decode(bytes);
+  const std::optional<Decoded> decoded =
+      bytes.empty() ? std::nullopt : decode(bytes, {object_.generation, kernel_.descriptor.first_accumulator()});
   if (!decoded) {
     block.refusal = bytes.empty() ? "the wave has left the code"
                                   : fmt::format("the emulator knows no instruction with the bytes {:02x}",
@@ -62,8 +63,8 @@ bool Code::extend(CodeBlock& block) {
     return false;
   }
   Site& site = sites_.emplace_back(Site{.opcode = decoded->first.opcode, .offset = static_cast<uint32_t>(offset)});
-  const Setting setting = {descriptor_.wave_size(), descriptor_.vector_registers(), block.mode, image_address_,
-                           site.offset + decoded->size};
+  const Setting setting = {object_.generation, kernel_.wave_size, kernel_.vector_registers,   kernel_.scalar_registers,
+                           block.mode,         image_address_,    site.offset + decoded->size};
   const size_t steps_before = block.steps.size();
   try {
     const bool ends = Translator(setting, site, block.steps).translate(*decoded);

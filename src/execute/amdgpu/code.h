@@ -47,8 +47,8 @@ struct CodeBlock {
 
 class Code {
  public:
-  Code(const CodeObject& object, const Descriptor& descriptor, uint64_t image_address)
-      : object_(object), descriptor_(descriptor), image_address_(image_address) {}
+  Code(const CodeObject& object, const KernelImage& kernel, uint64_t image_address)
+      : object_(object), kernel_(kernel), image_address_(image_address) {}
 
   CodeBlock& block_at(uint64_t address, uint32_t mode);
 
@@ -57,7 +57,7 @@ class Code {
   bool extend(CodeBlock& block);
 
   const CodeObject& object_;
-  const Descriptor& descriptor_;
+  const KernelImage& kernel_;
   uint64_t image_address_;
   std::deque<Site> sites_;
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, std::unique_ptr<CodeBlock>> blocks_;

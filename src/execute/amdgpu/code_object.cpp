@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "execute/arguments.h"
+#include "machine/amd_architecture.h"
 #include "support/bits.h"
 #include "support/error.h"
 
@@ -22,13 +23,6 @@ constexpr uint32_t relative_relocation = 13;
 constexpr uint64_t largest_image = uint64_t{1} << 31;
 constexpr uint64_t entry_alignment = 256;
 
-struct Machine {
-  uint8_t number;  ///< The low byte of the ELF header's flags.
-  std::string_view chip;
-};
-
-constexpr std::array machines = {Machine{0x41, "gfx1100"}};
-
 class Reader {
  public:
   Reader(std::string_view file, CodeObject& object) : file_(file), object_(object) {}
@@ -42,7 +36,9 @@ class Reader {
       if (segment.p_type == PT_NOTE) read_notes(segment);
     }
     if (object_.metadata.target.empty()) refuse("it has no metadata");
-    if (!object_.metadata.target.ends_with(fmt::format("--{}", object_.chip->name))) {
+    // Features may follow the name, as in `gfx942:xnack-`.
+    if (!object_.metadata.target.substr(0, object_.metadata.target.find(':'))
+             .ends_with(fmt::format("--{}", object_.chip->name))) {
       refuse(fmt::format("its metadata is for {}, but its header for {}", object_.metadata.target, object_.chip->name));
     }
     const auto section = [&](size_t index) { return at<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr)); };
@@ -79,10 +75,11 @@ class Reader {
     if (!is_code_object(file_) || header.e_ident[EI_OSABI] != hsa_abi) refuse("it is not an ELF file for amdhsa");
     if (header.e_type != ET_DYN) refuse("it is not linked; `ld.lld -shared` does that");
     if (std::ranges::count(abi_versions, header.e_ident[EI_ABIVERSION]) == 0) refuse("its version is not 5 or 6");
-    const auto* machine = std::ranges::find(machines, header.e_flags & 0xff, &Machine::number);
-    if (machine == machines.end())
-      refuse(fmt::format("the emulator lacks its chip, number {:#x}", header.e_flags & 0xff));
-    object_.chip = &find_chip(machine->chip);
+    const auto chip = std::ranges::find_if(
+        chips(), [&](const Chip& each) { return each.is_amd() && ((each.elf_machine ^ header.e_flags) & 0xff) == 0; });
+    if (chip == chips().end()) refuse(fmt::format("the emulator lacks its chip, number {:#x}", header.e_flags & 0xff));
+    object_.chip = &*chip;
+    object_.generation = amdgpu::architecture_of(*chip).generation;
   }
 
   void load(const Elf64_Phdr& segment) {
@@ -152,9 +149,14 @@ class Reader {
     require(descriptor.shared_bytes == kernel.shared_bytes && descriptor.scratch_bytes == kernel.scratch_bytes &&
                 descriptor.wave_size() == kernel.wave_size,
             "disagrees with its metadata");
-    require(descriptor.vector_registers() <= object_.chip->registers_per_thread, "asks for too many registers");
+    const bool is_cdna = object_.generation == amdgpu::Generation::gfx9;
+    require(!is_cdna || kernel.wave_size == 64, "asks for waves of 32 lanes");
+    kernel.vector_registers = descriptor.vector_blocks() * (is_cdna || kernel.wave_size == 32 ? 8 : 4);
+    // On CDNA the last six are VCC, XNACK_MASK and FLAT_SCRATCH.
+    kernel.scalar_registers = is_cdna ? std::min(8 * descriptor.scalar_blocks() - 6, 102U) : amdgpu::reg::vcc;
+    require(kernel.vector_registers <= object_.chip->registers_per_thread, "asks for too many registers");
     require(descriptor.scratch_bytes <= object_.chip->local_bytes, "asks for too much scratch memory");
-    require(descriptor.preloaded_arguments == 0, "preloads arguments, which this chip cannot");
+    require(descriptor.preloaded_arguments == 0, "preloads arguments, which the emulator cannot");
   }
 
   std::string_view file_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/function.h"
+#include "machine/amd_isa.h"
 #include "machine/chip.h"
 
 namespace heddle::emulator {
@@ -41,7 +42,10 @@ struct Descriptor {
   uint32_t reserved_at_end = 0;
 
   [[nodiscard]] uint32_t wave_size() const { return (properties >> 10 & 1) != 0 ? 32 : 64; }
-  [[nodiscard]] uint32_t vector_registers() const { return ((resources1 & 63) + 1) * (wave_size() == 32 ? 8 : 4); }
+  [[nodiscard]] uint32_t vector_blocks() const { return (resources1 & 63) + 1; }
+  // These two are CDNA's.
+  [[nodiscard]] uint32_t scalar_blocks() const { return (resources1 >> 6 & 15) + 1; }
+  [[nodiscard]] uint32_t first_accumulator() const { return ((resources3 & 63) + 1) * 4; }
   /// As in the MODE register: rounding in bits 0 to 3, subnormals in 4 to 7, then the clamp and IEEE modes.
   [[nodiscard]] uint32_t float_mode() const {
     return (resources1 >> 12 & 0xff) | (resources1 >> 21 & 1) << 8 | (resources1 >> 23 & 1) << 9;
@@ -68,6 +72,9 @@ struct KernelImage {
   std::array<uint32_t, 3> required_block = {};
   Descriptor descriptor;
   uint64_t descriptor_address = 0;
+  // What the descriptor grants a wave on this chip.
+  uint32_t vector_registers = 0;
+  uint32_t scalar_registers = 0;  ///< Those below VCC.
 
   /// As far as the metadata tells: it says how large a scalar is, but not whether it is a float.
   [[nodiscard]] Signature signature() const;
@@ -101,6 +108,7 @@ struct CodeObject {
 
   std::string path;
   const Chip* chip = nullptr;
+  amdgpu::Generation generation = {};
   std::vector<uint8_t> image;
   std::vector<Segment> segments;
   std::vector<Pointer> pointers;

@@ -10,6 +10,7 @@
 namespace heddle::emulator {
 
 using amdgpu::Format;
+using amdgpu::Generation;
 using amdgpu::MemoryAccess;
 using amdgpu::Opcode;
 using amdgpu::OpcodeInfo;
@@ -41,6 +42,14 @@ constexpr bool is_half(ValueKind kind) { return kind == ValueKind::b16 || kind =
 /// How the first operand of a vector instruction comes from another lane.
 enum class Dpp : uint8_t { none, rows, eights, eights_with_inactive };
 
+/// Which bits of a register an operand or a result is, under SDWA.
+struct Part {
+  uint8_t first = 0;
+  uint8_t width = 32;
+  bool extends_sign = false;
+  bool keeps_rest = false;  ///< Of a result.
+};
+
 struct Instruction {
   Opcode opcode = Opcode::s_nop;
   Register result = source::absent;
@@ -56,7 +65,12 @@ struct Instruction {
   uint8_t select_high = 0;   ///< `op_sel_hi`.
   uint8_t output_scale = 0;  ///< `omod`.
   bool clamp = false;
-  bool glc = false;
+  bool returns = false;      ///< Of an atomic outside LDS: whether it gives the old value.
+  bool is_coherent = false;  ///< Of an access: whether it goes past the nearest cache.
+  /// Of an access to scratch memory that is written as one to a buffer, the first register of the buffer's resource.
+  Register resource = source::absent;
+  bool has_parts = false;
+  std::array<Part, 3> parts;  ///< Of two operands and the result.
   Dpp dpp = Dpp::none;
   uint32_t dpp_word = 0;
 
@@ -69,7 +83,17 @@ struct Decoded {
   uint32_t size = 0;
 };
 
-/// The gfx11 instruction at the start of `bytes`, unless there is none that the table of opcodes knows.
-std::optional<Decoded> decode(std::span<const uint8_t> bytes);
+/// What the bytes of a kernel's instructions mean.
+struct Dialect {
+  Generation generation = Generation::gfx11;
+  /// CDNA's accumulation registers are decoded as the vector registers from this one on, which is what they are.
+  uint32_t first_accumulator = 0;
+};
+
+/// The opcode of that name, or `p_copy`.
+Opcode opcode_named(std::string_view name);
+
+/// The instruction at the start of `bytes`, unless there is none that the table of opcodes knows.
+std::optional<Decoded> decode(std::span<const uint8_t> bytes, Dialect dialect);
 
 }  // namespace heddle::emulator

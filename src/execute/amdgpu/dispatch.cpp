@@ -14,6 +14,10 @@ namespace {
 /// After about this many instructions a wave yields, so that one which waits for another does not wait for ever.
 constexpr uint64_t instructions_in_a_turn = 20'000;
 
+/// Adding a wave's offset to it carries into the high word.
+constexpr uint64_t queue_scratch = 0x77'ffff'f000;
+uint32_t scratch_offset(const Wave& wave) { return (wave.index + 1) << 12; }
+
 }  // namespace
 
 Dispatch::Dispatch(const CodeObject& object, const KernelImage& kernel, Code& code, const execute::Launch& launch,
@@ -41,6 +45,8 @@ std::array<uint32_t, 3> Dispatch::thread_index(uint32_t thread) const {
   const execute::Extent& block = launch_.block;
   return {thread % block.x, thread / block.x % block.y, thread / block.x / block.y};
 }
+
+uint64_t Dispatch::scratch_base(const Wave& wave) { return queue_scratch + scratch_offset(wave); }
 
 execute::Statistics Dispatch::run() {
   auto& [x, y, z] = group_;
@@ -82,7 +88,8 @@ void Dispatch::release_barrier() {
     wave->state = Wave::State::running;
     Scoreboard& scoreboard = wave->scoreboard;
     scoreboard.pass_barrier();
-    if (!scoreboard.stores(counter::stores).empty() || !scoreboard.stores(counter::shared).empty()) {
+    const auto has_stores = [&](unsigned counter) { return !scoreboard.stores(counter).empty(); };
+    if (has_stores(counter::stores) || has_stores(counter::loads) || has_stores(counter::shared)) {
       late_waves_.push_back(wave.get());
     }
   }
@@ -90,18 +97,42 @@ void Dispatch::release_barrier() {
 
 void Dispatch::start(Wave& wave) const {
   const Descriptor& descriptor = kernel_.descriptor;
-  wave.reset(descriptor.vector_registers(), kernel_.wave_size);
+  wave.reset(kernel_.vector_registers, kernel_.wave_size);
   wave.next_address = packet_.image_address + kernel_.descriptor_address + descriptor.entry_offset;
   wave.mode = descriptor.float_mode();
   const uint64_t first_thread = uint64_t{wave.index} * kernel_.wave_size;
   const uint64_t lanes = low_mask(std::min<uint64_t>(launch_.block.count() - first_thread, kernel_.wave_size));
   for (unsigned half = 0; half < 2; ++half)
     wave.scalars[reg::exec + half] = {field(lanes, warp_size * half, warp_size)};
-  for (unsigned half = 0; half < kernel_.wave_size / warp_size; ++half) {
-    wave.vectors[reg::first_vector + half * slot::per_half] = packed_indices_[first_thread / warp_size + half];
-    wave.poisoned_lanes[reg::first_vector + half * slot::per_half] = ~wave.scalars[reg::exec + half].bits;
-  }
+  for (unsigned half = 0; half < kernel_.wave_size / warp_size; ++half) set_thread_indices(wave, half);
   set_scalar_registers(wave);
+}
+
+void Dispatch::set_thread_indices(Wave& wave, unsigned half) const {
+  const Words& packed = packed_indices_[wave.index * kernel_.wave_size / warp_size + half];
+  const bool are_apart = generation() == Generation::gfx10;
+  for (unsigned axis = 0; axis < (are_apart ? kernel_.descriptor.thread_dimensions() : 1); ++axis) {
+    const unsigned place = reg::first_vector + half * slot::per_half + axis;
+    wave.vectors[place] = packed;
+    wave.poisoned_lanes[place] = ~wave.scalars[reg::exec + half].bits;
+    if (are_apart)
+      std::ranges::for_each(wave.vectors[place], [&](uint32_t& word) { word = field(word, 10 * axis, 10); });
+  }
+}
+
+/// Returns the register after them.
+unsigned Dispatch::set_group_indices(Wave& wave, unsigned next) const {
+  const Descriptor& descriptor = kernel_.descriptor;
+  if (generation() == Generation::gfx12) {
+    if (descriptor.has_group_index(0)) wave.scalars[reg::group_x] = {group_[0]};
+    if (descriptor.has_group_index(1) || descriptor.has_group_index(2))
+      wave.scalars[reg::group_y_and_z] = {group_[1] | (descriptor.has_group_index(2) ? group_[2] << 16 : 0)};
+    return next;
+  }
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    if (descriptor.has_group_index(axis)) wave.scalars[next++] = {group_[axis]};
+  }
+  return next;
 }
 
 void Dispatch::set_scalar_registers(Wave& wave) const {
@@ -110,27 +141,26 @@ void Dispatch::set_scalar_registers(Wave& wave) const {
     std::optional<uint64_t> value;  ///< None if a chip with architected scratch memory has no use for them.
   };
   const Descriptor& descriptor = kernel_.descriptor;
-  const std::array<UserRegisters, 7> by_property = {{{4, {}},
+  const auto scratch = generation() == Generation::gfx10 ? std::optional(queue_scratch) : std::nullopt;
+  const std::array<UserRegisters, 7> by_property = {{{4, scratch},
                                                      {2, packet_.own_address},
                                                      {2, packet_.queue_address},
                                                      {2, packet_.arguments_address},
                                                      {2, 0},
-                                                     {2, {}},
+                                                     {2, scratch},
                                                      {1, packet_.scratch_bytes}}};
   unsigned next = 0;
   for (unsigned property = 0; property < by_property.size(); ++property) {
     const auto& [count, value] = by_property[property];
     for (unsigned word = 0; word < count && has_bit(descriptor.properties, property); ++word, ++next) {
-      if (value && next < descriptor.user_registers()) wave.scalars[next] = {field(*value, 32 * word, 32)};
+      if (value && next < descriptor.user_registers()) wave.scalars[next] = {field(*value, 32 * (word % 2), 32)};
     }
   }
-  next = descriptor.user_registers();
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    if (descriptor.has_group_index(axis)) wave.scalars[next++] = {group_[axis]};
-  }
+  next = set_group_indices(wave, descriptor.user_registers());
   if (descriptor.has_group_information()) {
-    wave.scalars[next] = {static_cast<uint32_t>(waves_.size()) | wave.index << 20 | (wave.index == 0 ? 1U << 31 : 0)};
+    wave.scalars[next++] = {static_cast<uint32_t>(waves_.size()) | wave.index << 20 | (wave.index == 0 ? 1U << 31 : 0)};
   }
+  if (scratch && descriptor.has_scratch()) wave.scalars[next] = {scratch_offset(wave)};
 }
 
 void Dispatch::take_turn(Wave& wave) {

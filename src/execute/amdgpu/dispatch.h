@@ -33,7 +33,10 @@ class Dispatch {
 
   [[nodiscard]] uint64_t image_address() const { return packet_.image_address; }
   [[nodiscard]] uint32_t scratch_bytes() const { return packet_.scratch_bytes; }
-  [[nodiscard]] uint32_t vector_registers() const { return kernel_.descriptor.vector_registers(); }
+  [[nodiscard]] uint32_t vector_registers() const { return kernel_.vector_registers; }
+  [[nodiscard]] Generation generation() const { return object_.generation; }
+  /// On gfx10, where a wave's scratch memory is. Only the kernel's arithmetic on it is checked.
+  [[nodiscard]] static uint64_t scratch_base(const Wave& wave);
   [[nodiscard]] bool has_several_waves() const { return waves_.size() > 1; }
   /// Those that had stores outstanding at the last barrier.
   [[nodiscard]] std::span<const Wave* const> waves_with_late_stores() const { return late_waves_; }
@@ -49,7 +52,9 @@ class Dispatch {
  private:
   void run_group();
   void start(Wave& wave) const;
+  void set_thread_indices(Wave& wave, unsigned half) const;
   void set_scalar_registers(Wave& wave) const;
+  unsigned set_group_indices(Wave& wave, unsigned next) const;
   void take_turn(Wave& wave);
   void run_block(const CodeBlock& block, Wave& wave);
   void release_barrier();

@@ -207,7 +207,7 @@ execute::Statistics Emulator::launch(std::string_view kernel, const Launch& laun
   objects.push_back(object_of("the printf buffer", printf_address, printed.bytes(), false));
 
   std::unique_ptr<Code>& code = code_[&image];
-  if (!code) code = std::make_unique<Code>(object_, descriptor, image_.bits);
+  if (!code) code = std::make_unique<Code>(object_, image, image_.bits);
   Dispatch dispatch(object_, image, *code, launch, packet, execute::AddressMap(std::move(objects)), waves_);
   execute::Statistics statistics;
   try {

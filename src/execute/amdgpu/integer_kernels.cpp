@@ -49,8 +49,13 @@ Kernel bitwise(Opcode opcode) {
   switch (opcode) {
     case v_mov_b32:
     case v_mov_b16:
+    case v_pk_mov_b32:
+    case v_accvgpr_mov_b32:
+    case v_accvgpr_read_b32:
+    case v_accvgpr_write_b32:
     case v_cvt_i32_i16:
     case v_cvt_u32_u16: return vectorised([](U a) { return a; });
+    case v_mov_b64: return vectorised([](uint64_t a) { return a; });
     case v_cndmask_b32:
     case v_cndmask_b16: return vectorised([](U a, U b, U takes_second) { return takes_second != 0 ? b : a; });
     case v_not_b32:
@@ -91,6 +96,7 @@ Kernel shift(Opcode opcode) {
     case v_pk_lshrrev_b16:
     case v_pk_ashrrev_i16: return vectorised([](U count, I a) { return a >> (count & 15); });
     case v_lshl_add_u32: return vectorised([](U a, U count, U c) { return (a << (count & 31)) + c; });
+    case v_lshl_add_u64: return vectorised([](uint64_t a, U count, uint64_t c) { return (a << (count & 7)) + c; });
     case v_add_lshl_u32: return vectorised([](U a, U b, U count) { return (a + b) << (count & 31); });
     case v_lshl_or_b32: return vectorised([](U a, U count, U c) { return a << (count & 31) | c; });
     case v_alignbit_b32: return vectorised([](U a, U b, U count) { return align_bits(a, b, count); });
@@ -154,6 +160,7 @@ Kernel product(Opcode opcode) {
     case v_mul_i32_i24:
     case v_mad_i32_i24: return vectorised([](U a, U b, U c) { return static_cast<U>(signed24(a)) * signed24(b) + c; });
     case v_mad_u16:
+    case v_mad_legacy_u16:
     case v_mad_i16:
     case v_pk_mad_u16:
     case v_pk_mad_i16:

@@ -197,6 +197,16 @@ void gather(const Step& step, Wave& wave) {
   }
 }
 
+void gather_from_wave(const Step& step, Wave& wave) {
+  for (const unsigned lane : EachLane{wave.active(step)}) {
+    const auto [from, poison] = wave.get(step.sources[1].low, lane);
+    const auto [place, position] = locate_lane(step.sources[0].low, from);
+    const Word word =
+        has_bit(wave.scalars[reg::exec + from / warp_size].bits, position) ? wave.get(place, position) : Word{};
+    wave.set(step.result.low, lane, poison != 0 ? undefined_word : word);
+  }
+}
+
 void scatter(const Step& step, Wave& wave) {
   wave.require_defined(step, step.sources[1], "a lane's number");
   generate(step, wave, [](unsigned /*lane*/) { return 0; });

@@ -70,7 +70,8 @@ Object& object_near(const Step& step, const Wave& wave, std::optional<unsigned> 
 void check_quirks(const Step& step, const Wave& wave, const Addresses& addresses, uint64_t added) {
   const Format format = step.site->info().format;
   const bool may_change_aperture = format == Format::flat && added != 0;
-  const bool may_carry = format == Format::scratch && step.sources[1].low != source::zero && added % 4 != 0;
+  const bool may_carry = format == Format::scratch && wave.dispatch->generation() == Generation::gfx11 &&
+                         step.sources[1].low != source::zero && added % 4 != 0;
   for (const unsigned lane : EachLane{may_change_aperture || may_carry ? wave.active(step) : 0}) {
     const uint64_t base = addresses[lane] - added;
     if (may_carry && base % 4 + added % 4 >= 4)
@@ -109,6 +110,11 @@ void locate(const Step& step, Wave& wave, const Addresses& addresses, LaneMask l
   };
   const bool is_scratch = is_in(Format::scratch, private_aperture);
   const bool is_shared = is_in(Format::ds, shared_aperture);
+  if (const Pair base = step.site->scratch_base;
+      is_scratch && base.low != source::zero &&
+      wave.defined(step, base, "where scratch memory is") != Dispatch::scratch_base(wave)) {
+    wave.fault(step, "the base of scratch memory is not the wave's");
+  }
   Object* object = is_scratch || is_shared ? nullptr : &object_near(step, wave, first, addresses[first]);
   transfer.object = object;
   transfer.on_chip = is_scratch ? &wave.scratch : is_shared ? &wave.dispatch->shared() : nullptr;
@@ -150,8 +156,9 @@ void for_each_region(const Step& step, Wave& wave, const Serve& serve) {
 }
 
 /// The counter that tells when a store has finished.
-unsigned store_counter(const Transfer& transfer) {
-  return transfer.object != nullptr ? counter::stores : counter::shared;
+unsigned store_counter(const Wave& wave, const Transfer& transfer) {
+  if (transfer.object == nullptr) return counter::shared;
+  return wave.dispatch->generation() == Generation::gfx9 ? counter::loads : counter::stores;
 }
 
 std::optional<unsigned> lane_that_reads(const Transfer& load, const PendingStore& store) {
@@ -174,7 +181,7 @@ std::optional<unsigned> lane_that_reads(const Transfer& load, const PendingStore
 
 /// A barrier may rightly be reached with stores outstanding, so the fault is to read what one of them writes.
 void check_stores_before_barrier(const Step& step, const Wave& wave, const Transfer& load) {
-  const unsigned counter = store_counter(load);
+  const unsigned counter = store_counter(wave, load);
   for (const Wave* other : wave.dispatch->waves_with_late_stores()) {
     if (other == &wave) continue;
     for (const PendingStore& store : other->scoreboard.stores(counter)) {
@@ -297,7 +304,7 @@ void store(const Step& step, Wave& wave) {
     if (transfer.object != nullptr) mark_written(transfer);
     if (transfer.on_chip == &wave.scratch || !wave.dispatch->has_several_waves()) return;
     wave.scoreboard.add_store(
-        store_counter(transfer),
+        store_counter(wave, transfer),
         {.site = step.site, .memory = transfer.memory, .lanes = transfer.lanes, .offsets = transfer.offsets});
   });
 }
@@ -330,9 +337,8 @@ void load_scalars(const Step& step, Wave& wave) {
   const Object& object = object_near(step, wave, std::nullopt, address);
   const uint64_t offset = address - object.address;
   if (offset >= object.size) refuse_bounds(step, wave, std::nullopt, object.description, offset, object.size);
-  require_alignment(step, wave, std::nullopt, address, 4);
-
   const unsigned size = step.site->info().access_bytes;
+  require_alignment(step, wave, std::nullopt, address, std::min(size, 4U));
   const uint64_t present = std::min<uint64_t>(size, object.size - offset);
   const uint8_t* const marks = step.site->is_coherent ? nullptr : object.written.data();
   for (uint64_t byte = offset; marks != nullptr && byte < offset + present; ++byte) {
@@ -342,6 +348,10 @@ void load_scalars(const Step& step, Wave& wave) {
   }
   std::array<uint32_t, 16> words = {};
   std::memcpy(words.data(), object.host + offset, present);
+  if (size < 4 && present == size) {
+    wave.scalars[step.result.low] = {place_part(step, size, words[0], 0)};
+    return;
+  }
   for (unsigned index = 0; 4 * index < size; ++index) {
     const auto defined_bytes = static_cast<unsigned>(present - std::min<uint64_t>(present, 4 * index));
     wave.scalars[step.result.low + index] = {words[index], static_cast<uint32_t>(~low_mask(8 * defined_bytes))};

@@ -124,6 +124,9 @@ ScalarFunction arithmetic(Opcode opcode) {
     case s_lshl2_add_u32: return on<W>([](W a, W b) { return carried((a << 2) + b); });
     case s_lshl3_add_u32: return on<W>([](W a, W b) { return carried((a << 3) + b); });
     case s_lshl4_add_u32: return on<W>([](W a, W b) { return carried((a << 4) + b); });
+    case s_add_nc_u64: return on<W>([](W a, W b) { return tested(a + b); });
+    case s_sub_nc_u64: return on<W>([](W a, W b) { return tested(a - b); });
+    case s_mul_u64:
     case s_mul_i32:
     case s_mulk_i32: return on<W>([](W a, W b) { return tested(a * b); });
     case s_mul_hi_u32: return on<W>([](W a, W b) { return tested(a * b >> 32); });

@@ -6,8 +6,8 @@
 namespace heddle::emulator::steps {
 namespace {
 
-/// The bits of MODE that the emulator follows.
-constexpr uint32_t known_modes = 0x3ff;
+/// The bits of MODE that the emulator follows, and those in which it keeps what `s_set_gpr_idx_on` asks for.
+constexpr uint32_t known_modes = 0xf3ff;
 
 uint64_t bits_of(const Wave& wave, Pair place) {
   return wave.scalars[place.low].bits | uint64_t{wave.scalars[place.high].bits} << 32;
@@ -56,7 +56,16 @@ void jump(const Step& step, Wave& wave) { wave.next_address = wave.defined(step,
 
 void check_exec(const Step& step, Wave& wave) { std::ignore = wave.defined(step, step.sources[0], "EXEC"); }
 
-void end_program(const Step& /*step*/, Wave& wave) { wave.state = Wave::State::ended; }
+void end_program(const Step& step, Wave& wave) {
+  if (wave.owes_barrier_wait) wave.fault(step, "a barrier is signalled and never waited for");
+  wave.state = Wave::State::ended;
+}
+
+void pair_barrier_halves(const Step& step, Wave& wave) {
+  const bool signals = step.immediate != 0;
+  if (std::exchange(wave.owes_barrier_wait, signals) == signals)
+    wave.fault(step, signals ? "a barrier is signalled twice" : "a wait for a barrier that was not signalled");
+}
 
 void arrive_at_barrier(const Step& /*step*/, Wave& wave) { wave.state = Wave::State::at_barrier; }
 

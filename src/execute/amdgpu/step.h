@@ -28,8 +28,9 @@ namespace slot {
 inline constexpr Slot first_temporary_vector = 0;
 inline constexpr Slot first_temporary_scalar = 256;
 inline constexpr Slot temporaries = 128;
-inline constexpr Slot unused = 254;    ///< Takes results that nobody wants, and is never read.
-inline constexpr Slot per_half = 256;  ///< What is added to a vector register for lanes 32 to 63.
+inline constexpr Slot flat_scratch = 230;  ///< Two words, which a kernel has to set on gfx10.
+inline constexpr Slot unused = 254;        ///< Takes results that nobody wants, and is never read.
+inline constexpr Slot per_half = 512;      ///< What is added to a vector register for lanes 32 to 63.
 inline constexpr Slot scalars = first_temporary_scalar + temporaries;
 inline constexpr Slot vectors = reg::first_vector + 2 * per_half;
 
@@ -45,7 +46,8 @@ struct Pair {
   Slot high = source::zero;
 };
 
-/// A set of the counters that `s_waitcnt` waits on. Scalar loads share theirs with LDS, but finish in any order.
+/// A set of the counters that `s_waitcnt` waits on. Scalar loads finish in any order, and before gfx12 share theirs
+/// with LDS. On gfx9, stores count as loads.
 using Counters = uint8_t;
 
 namespace counter {
@@ -79,8 +81,9 @@ struct Site {
   Opcode opcode = Opcode::s_nop;
   uint32_t offset = 0;  ///< In the code object's image.
   absl::InlinedVector<Use, 6> uses;
-  Counters counters = 0;     ///< Those that it counts on until it finishes.
-  RegisterRun loaded;        ///< What it then writes.
+  Counters counters = 0;  ///< Those that it counts on until it finishes.
+  RegisterRun loaded;     ///< What it then writes.
+  Pair scratch_base;      ///< On gfx10, what has to hold the address of the wave's scratch memory for an access to it.
   bool is_coherent = false;  ///< Of an access that is meant to meet those of other waves.
 
   [[nodiscard]] const OpcodeInfo& info() const { return amdgpu::info(opcode); }

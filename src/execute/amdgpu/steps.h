@@ -20,6 +20,8 @@ void jump(const Step& step, Wave& wave);
 void check_exec(const Step& step, Wave& wave);
 void end_program(const Step& step, Wave& wave);
 void arrive_at_barrier(const Step& step, Wave& wave);
+/// Faults unless signals, for which `immediate` is 1, and waits take turns.
+void pair_barrier_halves(const Step& step, Wave& wave);
 void trap(const Step& step, Wave& wave);
 /// The bits of the first source that are in the mask `immediate`, to the MODE register.
 void set_mode(const Step& step, Wave& wave);
@@ -57,6 +59,8 @@ void write_lane(const Step& step, Wave& wave);
 void shuffle_rows(const Step& step, Wave& wave);
 /// From the lane that the second source names. An inactive lane gives the third source.
 void gather(const Step& step, Wave& wave);
+/// The same among all 64 lanes, where the first source is that of lanes 0 to 31. An inactive lane gives 0.
+void gather_from_wave(const Step& step, Wave& wave);
 /// To the lane that the second source names. A lane that gets nothing gets 0.
 void scatter(const Step& step, Wave& wave);
 /// Gives each lane the number of the lane that it reads, under the DPP8 word `immediate`.

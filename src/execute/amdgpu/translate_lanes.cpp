@@ -7,8 +7,9 @@ namespace {
 
 using enum Opcode;
 
-bool is_row_control(uint32_t control) {
-  return control < 0x130 || control == 0x140 || control == 0x141 || (control >= 0x150 && control < 0x170);
+bool is_row_control(uint32_t control, Generation generation) {
+  const uint32_t end = generation == Generation::gfx9 ? 0x160 : 0x170;
+  return control < 0x130 || control == 0x140 || control == 0x141 || (control >= 0x150 && control < end);
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ Slot Translator::shuffle(Slot value) {
     const Slot lanes = choose_lanes(steps::choose_among_eight, instruction.dpp_word);
     return gather(value, lanes, source::zero, instruction.dpp == Dpp::eights_with_inactive);
   }
-  if (!is_row_control(field(instruction.dpp_word, 8, 9))) refuse("this DPP control");
+  if (!is_row_control(field(instruction.dpp_word, 8, 9), setting_.generation)) refuse("this DPP control");
   Step& step = add(steps::shuffle_rows);
   step.sources[0] = {value};
   step.immediate = instruction.dpp_word;
@@ -44,6 +45,13 @@ Slot Translator::shuffle(Slot value) {
 /// Returns whether the instruction is one of these.
 bool Translator::translate_cross_lane() {
   const Instruction& instruction = *instruction_;
+  if (const uint32_t indexed = field(setting_.mode, indexing_mode, 4);
+      indexed != 0 && is_vector_alu(instruction.info().format)) {
+    if (instruction.opcode != v_mov_b32) refuse("this instruction with indexed registers");
+    translate_indexed_move((has_bit(indexed, 0) ? steps::indexes_source : 0) |
+                           (has_bit(indexed, 3) ? steps::indexes_result : 0));
+    return true;
+  }
   switch (instruction.opcode) {
     case v_nop:
     case ds_nop: break;
@@ -132,8 +140,17 @@ void Translator::translate_lane_exchange() {
     return;
   }
   const Pair address = apply(v_add_nc_u32, {first, {vector_constant(instruction.immediate)}});
-  const Pair lanes = apply(v_bfe_u32, {address, {slot::constant(2)}, {slot::constant(5)}});
+  const bool spans_halves = setting_.generation == Generation::gfx9;
+  const Pair lanes = apply(v_bfe_u32, {address, {slot::constant(2)}, {slot::constant(spans_halves ? 6 : 5)}});
   const Pair data = vector_pair(instruction.sources[1], 1);
+  if (spans_halves) {
+    if (instruction.opcode != ds_bpermute_b32) refuse();
+    Step& step = add(steps::gather_from_wave);
+    step.sources = {Pair{instruction.sources[1]}, lanes};
+    step.result.low = new_vector();
+    deferred_.push_back({step.result.low, loaded(1), true});
+    return;
+  }
   Step& step = add(instruction.opcode == ds_bpermute_b32 ? steps::gather : steps::scatter);
   step.sources = {data, lanes};
   const Slot exchanged = step.result.low = new_vector();

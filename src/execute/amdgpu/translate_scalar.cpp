@@ -9,7 +9,8 @@ namespace {
 using enum Opcode;
 
 constexpr uint32_t mode_register = 1;
-constexpr uint32_t cycles_register = 29;
+constexpr uint32_t flat_scratch_register = 20;  ///< The next is its high half.
+constexpr uint32_t cycles_register = 29;        ///< The same, on gfx12.
 constexpr uint32_t cycle_bits = 20;
 constexpr int32_t release_registers_message = 3;
 constexpr Register real_time_message = 131;
@@ -87,13 +88,21 @@ bool Translator::translate_control() {
       break;
     case s_endpgm: add(steps::end_program); break;
     case s_barrier: add(steps::arrive_at_barrier); break;
+    case s_barrier_signal:
+    case s_barrier_wait: translate_barrier_half(); break;
     case s_trap: add(steps::trap); break;
     case s_code_end: throw Refusal("the wave has run past the end of the code");
     case s_getpc_b64: save_address(); return true;
     case s_waitcnt:
     case s_waitcnt_vscnt:
     case s_waitcnt_vmcnt:
-    case s_waitcnt_lgkmcnt: translate_wait(); return true;
+    case s_waitcnt_lgkmcnt:
+    case s_wait_loadcnt:
+    case s_wait_storecnt:
+    case s_wait_dscnt:
+    case s_wait_kmcnt:
+    case s_wait_loadcnt_dscnt:
+    case s_wait_storecnt_dscnt: translate_wait(); return true;
     case s_sendmsg:
       if (instruction.immediate != release_registers_message) refuse("this message");
       return true;
@@ -106,6 +115,9 @@ bool Translator::translate_control() {
     case s_icache_inv:
     case s_waitcnt_depctr:
     case s_waitcnt_expcnt:
+    case s_wait_expcnt:
+    case s_wait_samplecnt:
+    case s_wait_bvhcnt:
     case s_set_inst_prefetch_distance: return true;
     default: return false;
   }
@@ -113,22 +125,42 @@ bool Translator::translate_control() {
   return true;
 }
 
+/// A wave is held at its signal, which is as late as the others may need it to be.
+void Translator::translate_barrier_half() {
+  const bool signals = instruction_->opcode == s_barrier_signal;
+  if (signals ? instruction_->sources[0] != slot::constant(-1) : instruction_->immediate != -1)
+    refuse("named barriers");
+  add(steps::pair_barrier_halves).immediate = signals ? 1 : 0;
+  if (signals) add(steps::arrive_at_barrier);
+}
+
 void Translator::translate_wait() {
   const Instruction& instruction = *instruction_;
+  const Generation generation = setting_.generation;
   const uint32_t bits = instruction.immediate;
+  if (instruction.info().format == Format::sopk && instruction.result != reg::null) refuse("a count in a register");
   std::array<uint8_t, counter::count> left = {};
-  left.fill(Scoreboard::most_outstanding);
-  if (instruction.opcode == s_waitcnt) {
-    left[counter::loads] = field(bits, 10, 6);
-    left[counter::shared] = field(bits, 4, 6);
-  } else {
-    if (instruction.result != reg::null) refuse("a count in a register");
-    const unsigned which = instruction.opcode == s_waitcnt_vscnt   ? counter::stores
-                           : instruction.opcode == s_waitcnt_vmcnt ? counter::loads
-                                                                   : counter::shared;
-    left[which] = field(bits, 0, 6);
+  left.fill(UINT8_MAX);
+  switch (instruction.opcode) {
+    case s_waitcnt:
+      if (generation == Generation::gfx12) refuse();
+      left[counter::loads] =
+          generation == Generation::gfx11 ? field(bits, 10, 6) : field(bits, 0, 4) | field(bits, 14, 2) << 4;
+      left[counter::shared] =
+          generation == Generation::gfx11 ? field(bits, 4, 6) : field(bits, 8, generation == Generation::gfx9 ? 4 : 6);
+      break;
+    case s_waitcnt_vmcnt:
+    case s_wait_loadcnt: left[counter::loads] = field(bits, 0, 6); break;
+    case s_waitcnt_vscnt:
+    case s_wait_storecnt: left[counter::stores] = field(bits, 0, 6); break;
+    case s_wait_kmcnt: left[counter::scalar] = field(bits, 0, 5) == 0 ? 0 : UINT8_MAX; break;
+    case s_wait_loadcnt_dscnt:
+    case s_wait_storecnt_dscnt:
+      left[instruction.opcode == s_wait_loadcnt_dscnt ? counter::loads : counter::stores] = field(bits, 8, 6);
+      [[fallthrough]];
+    default: left[counter::shared] = field(bits, 0, 6);
   }
-  left[counter::scalar] = left[counter::shared] == 0 ? 0 : UINT8_MAX;
+  if (generation != Generation::gfx12 && left[counter::shared] == 0) left[counter::scalar] = 0;
   add(steps::wait).immediate = std::bit_cast<uint32_t>(left);
 }
 
@@ -151,18 +183,33 @@ bool Translator::translate_register_access() {
     case s_round_mode: add_mode_change(scalar_constant(number), 0, 4); return true;
     case s_denorm_mode: add_mode_change(scalar_constant(number), 4, 4); return true;
     case s_setreg_b32:
-    case s_setreg_imm32_b32:
+    case s_setreg_imm32_b32: {
+      const Pair value =
+          scalar_source(instruction.opcode == s_setreg_b32 ? instruction.result : source::literal, ValueKind::b32);
+      if (setting_.generation == Generation::gfx10 && number / 2 == flat_scratch_register / 2 && count == 32) {
+        add_scalar(s_mov_b32, value, {}, {static_cast<Slot>(slot::flat_scratch + number % 2), slot::unused});
+        return true;
+      }
       if (number != mode_register) refuse("writing this hardware register");
-      add_mode_change(
-          scalar_source(instruction.opcode == s_setreg_b32 ? instruction.result : source::literal, ValueKind::b32),
-          first, count);
+      add_mode_change(value, first, std::min(count, indexing_mode - std::min(first, indexing_mode)));
       return true;
+    }
+    case s_set_gpr_idx_on:
+      add_scalar(s_and_b32, scalar_source(instruction.sources[0], ValueKind::b32), scalar_constant(UINT8_MAX),
+                 scalar_result(reg::m0, 1));
+      add_mode_change(scalar_constant(instruction.sources[1]), indexing_mode, 4);
+      return true;
+    case s_set_gpr_idx_off: add_mode_change({}, indexing_mode, 4); return true;
     case s_getreg_b32: {
-      if (number != mode_register && number != cycles_register) refuse("reading this hardware register");
-      const Pair value = number == mode_register ? scalar_constant(setting_.mode) : Pair{new_scalar()};
-      if (number == cycles_register) add(steps::read_clock).result.low = value.low;
-      const Pair place = scalar_constant(first | std::min(count, cycle_bits - std::min(first, cycle_bits)) << 16);
-      add_scalar(s_bfe_u32, value, place, scalar_result(instruction.result, 1));
+      const bool is_gfx12 = setting_.generation == Generation::gfx12;
+      const bool is_high_clock = is_gfx12 && number == cycles_register + 1;
+      if (number != mode_register && number != cycles_register && !is_high_clock)
+        refuse("reading this hardware register");
+      const Pair value = number == mode_register ? scalar_constant(setting_.mode) : Pair{new_scalar(), new_scalar()};
+      if (number != mode_register) add(steps::read_clock).result = value;
+      const uint32_t width = is_gfx12 ? 32 : cycle_bits;
+      const Pair place = scalar_constant(first | std::min(count, width - std::min(first, width)) << 16);
+      add_scalar(s_bfe_u32, {is_high_clock ? value.high : value.low}, place, scalar_result(instruction.result, 1));
       return true;
     }
     case s_sendmsg_rtn_b64:

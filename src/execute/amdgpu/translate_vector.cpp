@@ -17,6 +17,17 @@ constexpr std::array roundings = {Rounding::nearest_even, Rounding::up, Rounding
 bool has_signed_halves(const OpcodeInfo& info) { return info.name.ends_with("i16") || info.name == "v_ldexp_f16"; }
 bool tests_class(const OpcodeInfo& info) { return info.name.find("_class_") != std::string_view::npos; }
 
+/// Those that satisfy a comparison, which are the low bits of its number.
+Slot outcomes_of(const OpcodeInfo& info) {
+  return slot::constant(info.form(Generation::gfx11).number % (is_float(info.operands[0]) ? 16 : 8));
+}
+
+/// On gfx9, the 16-bit instructions that cannot choose a half of their result clear the high one.
+bool clears_high_half(Opcode opcode, Generation generation) {
+  return generation == Generation::gfx9 &&
+         (amdgpu::info(opcode).form(generation).format < Format::vop3 || opcode == v_mad_legacy_u16);
+}
+
 /// The words of a value as a kernel has it.
 unsigned kernel_words(ValueKind kind) { return kind == ValueKind::f16 ? 2 : register_count(kind); }
 
@@ -54,7 +65,8 @@ Translator::Reading Translator::reading_of(unsigned index) const {
           .is_high = has_bit(instruction.select, index),
           .negates = has_bit(instruction.negate, index),
           .is_absolute = has_bit(instruction.absolute, index),
-          .is_shuffled = index == 0 && instruction.dpp != Dpp::none};
+          .is_shuffled = index == 0 && instruction.dpp != Dpp::none,
+          .part = index < 2 ? instruction.parts[index] : Part()};
 }
 
 Pair Translator::change_sign(Pair value, const Reading& reading) {
@@ -88,6 +100,9 @@ Pair Translator::operand(const Reading& reading) {
   if (reading.kind != ValueKind::mask && size_of(reading.kind) > 2) refuse();
   Pair value = fetch(reading.source, reading.kind);
   if (reading.is_shuffled) value.low = shuffle(value.low);
+  if (const Part& part = reading.part; part.width != 32)
+    value = apply(part.extends_sign ? v_bfe_i32 : v_bfe_u32,
+                  {value, {slot::constant(part.first)}, {slot::constant(part.width)}});
   if (is_half(reading.kind)) {
     const bool is_signed = reading.kind == ValueKind::b16 && has_signed_halves(instruction_->info());
     value = apply(is_signed ? v_bfe_i32 : v_bfe_u32,
@@ -101,6 +116,7 @@ Pair Translator::operand(const Reading& reading) {
 
 uint32_t Translator::rounding() const {
   const OpcodeInfo& info = instruction_->info();
+  if (info.format == Format::vop3p && info.name.ends_with("_f32")) return field(setting_.mode, 0, 2);
   if (info.is_transcendental || (!is_float(info.result) && info.result != ValueKind::f16x2)) return 0;
   const bool is_single = info.result == ValueKind::f32 && info.operands[0] != ValueKind::f64;
   return field(setting_.mode, is_single ? 0 : 2, 2);
@@ -162,6 +178,10 @@ void Translator::translate_vector() {
     translate_packed();
     return;
   }
+  if (info.format == Format::vop3p && info.result == ValueKind::b64) {
+    translate_packed_singles();
+    return;
+  }
   if (info.name.starts_with("v_fma_mix")) {
     translate_mixed();
     return;
@@ -178,7 +198,7 @@ void Translator::translate_vector() {
   if (has_signs_in_negate) operands.push_back({slot::constant(instruction.negate)});
   if (info.accumulates) operands.push_back(operand({instruction.result, info.result, is_high}));
   if (info.result == ValueKind::mask) {
-    if (!tests_class(info)) operands.push_back({slot::constant(info.number() % (is_float(info.operands[0]) ? 16 : 8))});
+    if (!tests_class(info)) operands.push_back({outcomes_of(info)});
     const Slot flags = new_vector();
     compute(operands, {flags, slot::unused});
     write_mask(flags, instruction.result);
@@ -186,8 +206,8 @@ void Translator::translate_vector() {
   }
 
   const Slot carries = info.has_mask_result ? new_vector() : slot::unused;
-  const bool is_finished =
-      !is_half(info.result) && !instruction.clamp && !flushes(info.result, true) && !defers_result_;
+  const bool is_finished = !is_half(info.result) && !instruction.clamp && !flushes(info.result, true) &&
+                           !defers_result_ && !instruction.has_parts;
   const Pair registers = vector_pair(instruction.result, size_of(info.result), true);
   const Pair raw =
       is_finished ? registers : Pair{new_vector(), kernel_words(info.result) == 2 ? new_vector() : slot::unused};
@@ -196,8 +216,26 @@ void Translator::translate_vector() {
   if (info.has_mask_result) write_mask(carries, instruction.mask_result);
 }
 
+void Translator::write_part(Slot value) {
+  const Part& part = instruction_->parts[2];
+  const Pair whole = vector_pair(instruction_->result, 1, true);
+  const int width = std::min<int>(part.width, is_half(instruction_->info().result) ? 16 : 32);
+  if (width == 32) {
+    move_vector(value, whole.low);
+    return;
+  }
+  const Pair bits = apply(part.extends_sign ? v_bfe_i32 : v_bfe_u32, {{value}, {}, {slot::constant(width)}});
+  Pair placed = apply(v_lshlrev_b32, {{slot::constant(part.first)}, bits});
+  if (part.keeps_rest)
+    placed = apply(v_bfi_b32, {{vector_constant(((1U << width) - 1) << part.first)}, placed, as_source(whole)});
+  move_vector(placed.low, whole.low);
+}
+
 void Translator::write_result(Pair value, Pair registers) {
-  if (is_half(instruction_->info().result)) {
+  const bool is_narrow = is_half(instruction_->info().result);
+  if (instruction_->has_parts || (is_narrow && clears_high_half(instruction_->opcode, setting_.generation))) {
+    write_part(value.low);
+  } else if (is_narrow) {
     write_half(value.low, has_bit(instruction_->select, 3));
   } else if (defers_result_) {
     deferred_.push_back({value.low, registers.low, true});
@@ -228,6 +266,62 @@ void Translator::translate_packed() {
   }
   write_half(halves[0], false);
   write_half(halves[1], true);
+}
+
+/// Each operand is two registers, of which `op_sel` chooses one for each word of the result.
+void Translator::translate_packed_singles() {
+  const Instruction& instruction = *instruction_;
+  const OpcodeInfo& info = instruction.info();
+  const bool moves = instruction.opcode == v_pk_mov_b32;
+  const ValueKind kind = moves ? ValueKind::b32 : ValueKind::f32;
+  std::array<Slot, 2> words = {};
+  for (const unsigned word : {0, 1}) {
+    absl::InlinedVector<Pair, 4> operands;
+    for (unsigned index = 0; index < info.operand_count; ++index) {
+      if (moves && index != word) continue;
+      Register source = instruction.sources[index];
+      const bool is_register = source < source::zero || source >= reg::first_vector;
+      if (has_bit(word == 0 || moves ? instruction.select : instruction.select_high, index)) {
+        const bool is_negative = source > source::last_positive && source <= source::last_integer;
+        source = is_register ? source + 1 : slot::constant(is_negative ? -1 : 0);
+      }
+      operands.push_back(operand({.source = source,
+                                  .kind = kind,
+                                  .negates = has_bit(word == 0 ? instruction.negate : instruction.absolute, index)}));
+    }
+    const Slot raw = new_vector();
+    compute(operands, {raw, slot::unused});
+    words[word] = finish({raw}, kind).low;
+  }
+  write_result({words[0], words[1]}, vector_pair(instruction.result, 2, true));
+}
+
+/// As its twin among the vector instructions, in one lane.
+void Translator::translate_scalar_float() {
+  const Instruction& given = *instruction_;
+  const std::string name = "v" + std::string(given.info().name.substr(given.info().name.starts_with("v_s_") ? 3 : 1));
+  Instruction twin = given;
+  if (given.opcode == s_cvt_hi_f32_f16) twin.select = 1;
+  twin.opcode = given.opcode == s_cvt_hi_f32_f16 ? v_cvt_f32_f16 : opcode_named(name);
+  twin.sources[2] = given.info().accumulates ? given.result : source::literal;
+  if (given.opcode == s_fmamk_f32) std::swap(twin.sources[1], twin.sources[2]);
+  instruction_ = &twin;
+  enabled_ = slot::constant(1);
+  const OpcodeInfo& info = twin.info();
+  absl::InlinedVector<Pair, 4> operands;
+  for (unsigned index = 0; index < info.operand_count; ++index) operands.push_back(operand(reading_of(index)));
+  if (info.accumulates) operands.push_back(operand({given.result, info.result}));
+  const bool compares = info.result == ValueKind::mask;
+  if (compares) operands.push_back({outcomes_of(info)});
+  const Pair raw = {new_vector(), kernel_words(info.result) == 2 ? new_vector() : slot::unused};
+  compute(operands, raw);
+  const Pair value = finish(as_source(raw), info.result);
+  const Pair result = compares ? Pair{source::scc, slot::unused} : scalar_result(given.result, 1);
+  Step& step = add(steps::read_lane);
+  step.sources[0] = value;
+  step.result = result;
+  step.immediate = warp_size;
+  instruction_ = &given;
 }
 
 /// A multiply-add of floats, any of which may come from a half, as the result may go to one.

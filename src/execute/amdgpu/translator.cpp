@@ -12,14 +12,18 @@
 namespace heddle::emulator {
 namespace {
 
-constexpr Register first_trap_register = reg::vcc + 2;
 /// The last is 1 / (2 pi), as the hardware has it.
 constexpr std::array inline_floats = {0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0x1.45f306dc9c882p-3};
 
+bool is_scalar_float(const OpcodeInfo& info) {
+  const auto has = [&](std::string_view part) { return info.name.find(part) != std::string_view::npos; };
+  return info.name.starts_with("v_s_") || (is_scalar_alu(info.format) && (has("_f32") || has("_f16")));
+}
+
 bool is_once_for_the_wave(const Instruction& instruction) {
   const Opcode opcode = instruction.opcode;
-  return instruction.info().format <= Format::smem || opcode == Opcode::v_readlane_b32 ||
-         opcode == Opcode::v_readfirstlane_b32 || opcode == Opcode::v_writelane_b32;
+  return instruction.info().format <= Format::smem || is_scalar_float(instruction.info()) ||
+         opcode == Opcode::v_readlane_b32 || opcode == Opcode::v_readfirstlane_b32 || opcode == Opcode::v_writelane_b32;
 }
 
 }  // namespace
@@ -59,11 +63,15 @@ void Translator::translate_half(const Instruction& instruction) {
   const OpcodeInfo& info = instruction.info();
   if (info.format == Format::smem) {
     translate_scalar_load();
+  } else if (is_scalar_float(info)) {
+    translate_scalar_float();
   } else if (info.format < Format::smem) {
     translate_scalar();
   } else if (info.access != MemoryAccess::none) {
     translate_access();
-  } else if (info.format != Format::buffer && !translate_cross_lane()) {  // There are no caches to invalidate.
+  } else if (info.format > Format::ds) {
+    translate_cache_control();
+  } else if (!translate_cross_lane()) {
     translate_vector();
   }
   enabled_.reset();
@@ -81,6 +89,8 @@ void Translator::refuse(std::string_view what) { throw Refusal(fmt::format("the 
 
 Slot Translator::use_vectors(Register first, unsigned count, bool writes) {
   if (first < reg::first_vector) throw Refusal("an operand must be a vector register");
+  if (setting_.generation == Generation::gfx9 && count > 1 && first % 2 != 0)
+    throw Refusal(fmt::format("a run of {} registers cannot start at {}", count, register_name(first)));
   if (first + count > reg::first_vector + setting_.vector_registers) {
     throw Refusal(fmt::format("{} is beyond the {} vector registers that the kernel's descriptor asks for",
                               register_name(first + count - 1), setting_.vector_registers));
@@ -90,10 +100,15 @@ Slot Translator::use_vectors(Register first, unsigned count, bool writes) {
 }
 
 Slot Translator::use_scalars(Register first, unsigned count, bool writes) {
-  const bool is_general = first + count <= first_trap_register;
-  if (!is_general && (first < reg::m0 || first + count > source::zero))
+  if (first < reg::vcc && first + count > setting_.scalar_registers) {
+    throw Refusal(fmt::format("s{} is beyond the {} scalar registers that the kernel's descriptor asks for",
+                              first + count - 1, setting_.scalar_registers));
+  }
+  const bool is_group_index =
+      !writes && setting_.generation == Generation::gfx12 && (first == reg::group_x || first == reg::group_y_and_z);
+  if (first + count > reg::first_trap && !is_group_index && (first < reg::m0 || first + count > source::zero))
     refuse(fmt::format("scalar register {}", first));
-  if (first % std::min(count, 4U) != 0)
+  if (first % std::min(std::bit_ceil(count), 4U) != 0)
     throw Refusal(fmt::format("a run of {} registers cannot start at s{}", count, first));
   if (half_ == 0) site_.uses.push_back({{first, static_cast<uint8_t>(count)}, writes});
   return first;

@@ -17,12 +17,17 @@ class Refusal : public std::runtime_error {
 
 /// What the meaning of an instruction depends on.
 struct Setting {
+  Generation generation = Generation::gfx11;
   uint32_t wave_size = 32;
   uint32_t vector_registers = 0;
+  uint32_t scalar_registers = 0;
   uint32_t mode = 0;  ///< The MODE register.
   uint64_t image_address = 0;
   uint32_t next_offset = 0;  ///< Of the instruction after it.
 };
+
+/// Where `Setting::mode` says which operands of a move M0 is added to, between `s_set_gpr_idx_on` and `_off`.
+inline constexpr unsigned indexing_mode = 12;
 
 class Translator {
  public:
@@ -42,6 +47,7 @@ class Translator {
     bool negates = false;
     bool is_absolute = false;
     bool is_shuffled = false;
+    Part part;
   };
 
   /// A result that is copied to its register last, since the rest of the instruction reads the old value.
@@ -83,6 +89,7 @@ class Translator {
   bool translate_control();
   bool translate_register_access();
   void translate_wait();
+  void translate_barrier_half();
   void translate_exec_update();
   void add_branch(Handler run, Pair condition);
   void add_mode_change(Pair value, unsigned first, unsigned count);
@@ -90,7 +97,10 @@ class Translator {
   // translate_vector.cpp
   void translate_vector();
   void translate_packed();
+  void translate_packed_singles();
   void translate_mixed();
+  void translate_scalar_float();
+  void write_part(Slot value);
   Pair fetch(Register source, ValueKind kind);
   Pair operand(const Reading& reading);
   [[nodiscard]] Reading reading_of(unsigned index) const;
@@ -119,7 +129,12 @@ class Translator {
 
   // translate_memory.cpp
   void translate_scalar_load();
+  void translate_cache_control();
   void translate_access();
+  void find_address(Step& step);
+  [[nodiscard]] unsigned counter_of_stores() const {
+    return setting_.generation == Generation::gfx9 ? counter::loads : counter::stores;
+  }
   void translate_two_addresses(Step step);
   void translate_atomic(Step step, bool returns);
   Slot loaded(unsigned count);

@@ -65,7 +65,7 @@ bool Scoreboard::wait(unsigned counter, unsigned left) {
 }
 
 const Site* Scoreboard::conflict(Site::Use use, Counters own_counters) const {
-  // Loads of one kind write their registers in order, unless they are scalar.
+  // Loads of one kind write their registers in order, unless they are scalar or the chip is gfx12.
   const bool is_in_order = use.writes && own_counters != 1 << counter::scalar && std::has_single_bit(own_counters);
   for (const Load& load : loads_) {
     if (load.site->loaded.overlaps(use.registers) && (!is_in_order || load.unfinished != own_counters))
@@ -92,6 +92,8 @@ Wave::Wave() {
 void Wave::reset(unsigned vector_registers, unsigned wave_size) {
   for (Slot place = 0; place < source::zero; ++place) scalars[place] = {garbage_for(place), UINT32_MAX};
   scalars[source::scc] = {0, 1};
+  scalars[slot::flat_scratch] = scalars[slot::flat_scratch + 1] = undefined_word;
+  owes_barrier_wait = false;
   for (unsigned half = 0; half < wave_size / warp_size; ++half) {
     const unsigned first = reg::first_vector + half * slot::per_half;
     for (unsigned place = first; place < first + vector_registers; ++place) {
@@ -106,7 +108,7 @@ void Wave::reset(unsigned vector_registers, unsigned wave_size) {
 }
 
 void Wave::require_ready(const Step& step, Site::Use use) const {
-  const Site* load = scoreboard.conflict(use, step.site->counters);
+  const Site* load = scoreboard.conflict(use, dispatch->generation() == Generation::gfx12 ? 0 : step.site->counters);
   if (load == nullptr) return;
   fault(step, fmt::format("missing wait: {} is {} while {} may still be loading it",
                           register_name(std::max(use.registers.first, load->loaded.first)),

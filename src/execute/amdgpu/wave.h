@@ -101,6 +101,7 @@ struct Wave {
   uint64_t next_address = 0;  ///< Of the block after the one that is running.
   uint32_t mode = 0;
   State state = State::ended;
+  bool owes_barrier_wait = false;
   uint32_t index = 0;  ///< In its work-group.
   Dispatch* dispatch = nullptr;
   Scoreboard scoreboard;
