@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(heddle VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/debian_packages.cmake)
+if(SKBUILD)
+  heddle_require_debian_packages()
+endif()
+
+project(heddle VERSION 0.1.0 DESCRIPTION "A GPU kernel compiler with its own optimiser and back ends" LANGUAGES C CXX)
 
 option(HEDDLE_TESTS "Build the tests" ON)
 
@@ -40,6 +46,9 @@ foreach(folder support ir analysis machine transform frontend/ptx frontend/llvm 
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+
+add_subdirectory(python)
+add_subdirectory(packaging)
 
 if(HEDDLE_TESTS)
   enable_testing()

@@ -60,7 +60,7 @@ def check(marks: dict[Path, Path | None]) -> int:
 
 
 def main() -> int:
-    chosen = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT / "src", ROOT / "tests"]
+    chosen = [Path(argument).resolve() for argument in sys.argv[1:]] or [ROOT / "python", ROOT / "src", ROOT / "tests"]
     setup = output_of(TIDY, "--version").split("Host CPU")[0] + digest_of(ROOT / ".clang-tidy")
     inputs = files_read()
     marks: dict[Path, Path | None] = {}
