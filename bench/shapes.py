@@ -137,5 +137,5 @@ SHAPES = (
     Shape("exits from one loop", ".ptx", 500, loop_with_exits),
     Shape("functions that are not inlined", ".ll", 500, kept_functions),
     Shape("private tables", ".cl", 300, private_tables),
-    Shape("exits that pass an array", ".cl", 500, array_with_exits),
+    Shape("exits that pass an array", ".cl", 2000, array_with_exits),
 )

@@ -1,6 +1,5 @@
 // The `heddle` program: runs one command, and turns every kind of failure into a message and an exit status.
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/heap.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -49,13 +49,6 @@ void catch_fatal_signals() {
   for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) sigaction(number, &action, nullptr);
 }
 
-/// Passes allocate and free large tables in turn, which by default go back to the system and fault in again.
-void keep_freed_memory() {
-  constexpr int largest_allowed_threshold = 32 << 20;
-  mallopt(M_MMAP_THRESHOLD, largest_allowed_threshold);
-  mallopt(M_TRIM_THRESHOLD, 16 * largest_allowed_threshold);
-}
-
 Status run(std::span<const std::string> words, std::span<const std::unique_ptr<Command>> commands) {
   try {
     CommonOptions common;
@@ -82,7 +75,7 @@ Status run(std::span<const std::string> words, std::span<const std::unique_ptr<C
 int main(int count, char** arguments) {
   using namespace heddle;
   catch_fatal_signals();
-  keep_freed_memory();
+  tune_heap();
   const std::array commands = {make_compile_command(), make_report_command(), make_diff_command(),
                                make_check_command(),   make_run_command(),    make_targets_command(),
                                make_launch_command(),  make_serve_command()};

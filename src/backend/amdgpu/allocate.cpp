@@ -120,7 +120,7 @@ class Allocator {
     for (const Operand& argument : function_.blocks[model].node(bank_).arguments) {
       passed.push_back(argument.is_temp() ? file_.place_of(argument.temp()) : in_memory);
     }
-    const std::vector<Temp>& live = lives_.live_in(label);
+    const std::span<const Temp> live = lives_.live_in(label);
     for (const auto& [temp, place] : exits_[model]) {
       if (!std::ranges::binary_search(live, temp)) file_.release(temp);
     }
@@ -128,8 +128,8 @@ class Allocator {
     place_parameters(node.parameters, passed);
     if (function_.blocks[label].loop_end) reload_for_loop(label);
     if (node.predecessors.size() == 1 && node.parameters.empty()) return;
-    for (const std::vector<Temp>* temps : {&node.parameters, &live}) {
-      for (const Temp temp : *temps) entries_[label].emplace_back(temp, file_.place_of(temp));
+    for (const std::span<const Temp> temps : {std::span<const Temp>(node.parameters), live}) {
+      for (const Temp temp : temps) entries_[label].emplace_back(temp, file_.place_of(temp));
     }
   }
 

@@ -13,23 +13,32 @@
 namespace heddle::amdgpu {
 namespace {
 
-/// Follows up to 64 temporaries at once, each as one bit. They must come in order.
-class Batch {
- public:
-  explicit Batch(const Lives& lives) : lives_(lives), states_(lives.function.blocks.size()) {}
+/// Some of the 64 followed temporaries from the one at `first` on.
+struct Subset {
+  uint32_t first;
+  uint64_t bits;
 
-  [[nodiscard]] bool has_room_for(Temp temp) const { return temps_.size() < 64 || temps_.back() == temp; }
+  bool operator==(const Subset&) const = default;
+};
+
+/// Follows temporaries 64 at a time, each as one bit. They must come in order.
+class Follower {
+ public:
+  explicit Follower(const Lives& lives) : lives_(lives), states_(lives.function.blocks.size()) {}
+
+  std::vector<Temp> temps;
+  Groups<Label, Subset>::Entries live_in;
 
   void add_use(Temp temp, Label user) {
-    if (temps_.empty() || temps_.back() != temp) {
-      touch(lives_.block_at(lives_.definition(temp))).defined |= uint64_t{1} << temps_.size();
-      temps_.push_back(temp);
+    if (temps.empty() || temps.back() != temp) {
+      if (temps.size() - first_ == 64) finish_batch();
+      touch(lives_.block_at(lives_.definition(temp))).defined |= uint64_t{1} << (temps.size() - first_);
+      temps.push_back(temp);
     }
-    make_live(user, uint64_t{1} << (temps_.size() - 1));
+    make_live(user, uint64_t{1} << (temps.size() - first_ - 1));
   }
 
-  /// Appends its temporaries to the sets of the blocks that they are live into, and becomes empty.
-  void finish(IdVector<Label, std::vector<Temp>>& live_in) {
+  void finish_batch() {
     // Latest first, so that they travel together.
     while (!pending_.empty()) {
       const Label block = pending_.top();
@@ -39,11 +48,11 @@ class Batch {
         make_live(source, states_[block].live);
     }
     for (const Label block : touched_) {
-      for (uint64_t live = std::exchange(states_[block], {}).live; live != 0; live &= live - 1)
-        live_in[block].push_back(temps_[std::countr_zero(live)]);
+      const uint64_t live = std::exchange(states_[block], {}).live;
+      if (live != 0) live_in.emplace_back(block, Subset{first_, live});
     }
     touched_.clear();
-    temps_.clear();
+    first_ = temps.size();
   }
 
  private:
@@ -58,16 +67,16 @@ class Batch {
     return states_[block];
   }
 
-  void make_live(Label block, uint64_t temps) {
-    temps &= ~(states_[block].defined | states_[block].live);
-    if (temps == 0) return;
-    touch(block).live |= temps;
+  void make_live(Label block, uint64_t bits) {
+    bits &= ~(states_[block].defined | states_[block].live);
+    if (bits == 0) return;
+    touch(block).live |= bits;
     if (!std::exchange(states_[block].is_pending, true)) pending_.push(block);
   }
 
   const Lives& lives_;
   IdVector<Label, State> states_;
-  std::vector<Temp> temps_;
+  uint32_t first_ = 0;  ///< Where the batch starts in `temps`.
   std::vector<Label> touched_;
   std::priority_queue<Label> pending_;
 };
@@ -101,12 +110,29 @@ Lives::Lives(const MachineFunction& function, Bank bank)
   park_longest(far_uses);
   std::erase_if(far_uses, [&](const auto& use) { return parked_until(use.first) != 0; });
   std::ranges::sort(far_uses);
-  Batch batch(*this);
-  for (const auto& [temp, user] : far_uses) {
-    if (!batch.has_room_for(temp)) batch.finish(live_in_);
-    batch.add_use(temp, user);
+  follow(far_uses);
+}
+
+void Lives::follow(std::span<const std::pair<Temp, Label>> far_uses) {
+  Follower follower(*this);
+  for (const auto& [temp, user] : far_uses) follower.add_use(temp, user);
+  follower.finish_batch();
+  const Groups<Label, Subset> subsets(function.blocks.size(), follower.live_in);
+  std::span<const Subset> previous;
+  Range range;
+  for (const Label block : function.blocks.ids()) {
+    if (subsets[block].empty()) continue;
+    if (!std::ranges::equal(subsets[block], previous)) {
+      previous = subsets[block];
+      range.first = live_temps_.size();
+      for (const auto& [first, bits] : previous) {
+        for (uint64_t rest = bits; rest != 0; rest &= rest - 1)
+          live_temps_.push_back(follower.temps[first + std::countr_zero(rest)]);
+      }
+      range.count = live_temps_.size() - range.first;
+    }
+    live_in_[block] = range;
   }
-  batch.finish(live_in_);
 }
 
 // As in linear scan (Poletto and Sarkar, 1999), a life is taken as one interval. `far_uses` are in the blocks' order.
@@ -152,7 +178,7 @@ void Lives::live_out(Label block, TempSet& live) const {
   const Node& node = function.blocks[block].node(bank);
   live.clear();
   for (const Label successor : node.successors) {
-    for (const Temp temp : live_in_[successor]) live.insert(temp);
+    for (const Temp temp : live_in(successor)) live.insert(temp);
   }
   for_each_temp(node.arguments, bank, [&](Temp temp) { live.insert(temp); });
 }

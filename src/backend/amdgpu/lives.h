@@ -48,7 +48,9 @@ class Lives {
   /// one is stored where it is defined. This is the last position at which it is needed, or 0 for any other.
   [[nodiscard]] uint32_t parked_until(Temp temp) const { return parked_until_.empty() ? 0 : parked_until_[temp]; }
   /// In order, and without the block's parameters.
-  [[nodiscard]] const std::vector<Temp>& live_in(Label block) const { return live_in_[block]; }
+  [[nodiscard]] std::span<const Temp> live_in(Label block) const {
+    return std::span(live_temps_).subspan(live_in_[block].first, live_in_[block].count);
+  }
   /// Makes `live` those that are needed after a block, its arguments included.
   void live_out(Label block, TempSet& live) const;
   [[nodiscard]] uint32_t start(Label block) const { return starts_[block]; }
@@ -84,10 +86,17 @@ class Lives {
   const Bank bank;
 
  private:
+  struct Range {
+    uint32_t first = 0;
+    uint32_t count = 0;
+  };
+
   void park_longest(std::span<const std::pair<Temp, Label>> far_uses);
+  void follow(std::span<const std::pair<Temp, Label>> far_uses);
 
   IdVector<Label, uint32_t> starts_;
-  IdVector<Label, std::vector<Temp>> live_in_;
+  IdVector<Label, Range> live_in_;  ///< In `live_temps_`. A block shares its range with the one before if it can.
+  std::vector<Temp> live_temps_;
   IdVector<Temp, uint32_t> definitions_;
   IdVector<Temp, uint32_t> last_uses_;
   IdVector<Temp, uint32_t> parked_until_;  ///< Empty if none is parked.
