@@ -38,7 +38,8 @@ Digest key_of(const Source& source, const CompileOptions& options, std::string_v
   const std::array lists = {digest_of_list(clang_flags), digest_of_list(kernels), digest_of_list(passes.disabled),
                             digest_of_program(headers, nvrtc_program)};
   const std::array flags = {line_info, has_global_offsets, clang.checks_all};
-  return digest_of_list({source.path, std::string(product), target, find_toolkit(), find_libdevice()})
+  return digest_of_list(
+             {source.path, std::string(product), target, find_toolkit(), find_libdevice(), find_rocm_headers()})
       .then(source.contents)
       .then(bytes_of(source.language))
       .then(bytes_of(level))

@@ -9,6 +9,7 @@
 #include "driver/pass_monitor.h"
 #include "driver/toolkit.h"
 #include "frontend/clang/cuda.h"
+#include "frontend/clang/hip.h"
 #include "frontend/clang/opencl.h"
 #include "frontend/llvm/reader.h"
 #include "frontend/ptx/reader.h"
@@ -27,6 +28,9 @@ std::string cuda_architecture(const std::string& target) {
   return target.empty() ? "sm_80" : "sm_75";
 }
 
+/// For the executor and for NVIDIA, one with waves of 32 lanes.
+const Chip& hip_chip(const std::string& target) { return find_chip(target.starts_with("gfx") ? target : "gfx1100"); }
+
 Module read_language(const Source& source, const CompileOptions& options) {
   switch (source.language) {
     case Language::opencl:
@@ -43,6 +47,15 @@ Module read_language(const Source& source, const CompileOptions& options) {
                         .setting = options.clang,
                         .headers = options.headers,
                         .program = options.nvrtc_program});
+    case Language::hip:
+      return read_hip(source.contents, source.path,
+                      {.flags = options.clang_flags,
+                       .architecture = std::string(hip_chip(options.target).name),
+                       .wave_size = hip_chip(options.target).waves.wave_size,
+                       .rocm_headers = find_rocm_headers(),
+                       .libdevice = find_libdevice(),
+                       .setting = options.clang,
+                       .headers = options.headers});
     case Language::llvm:
       return read_llvm(source.contents, {.path = source.path,
                                          .libdevice = find_libdevice(),

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view readable = "Heddle reads OpenCL C, CUDA, LLVM IR and bitcode, PTX and its own text IR";
+constexpr std::string_view readable = "Heddle reads OpenCL C, CUDA, HIP, LLVM IR and bitcode, PTX and its own text IR";
 
 /// The text from the first character that is in no comment of any of the languages.
 std::string_view skip_comments(std::string_view text) {
@@ -52,13 +52,15 @@ std::optional<Language> by_extension(std::string_view path) {
   if (path.ends_with(".ptx")) return Language::ptx;
   if (path.ends_with(".hir")) return Language::ir;
   if (path.ends_with(".cu")) return Language::cuda;
-  if (path.ends_with(".hip")) return language_named("hip");
+  if (path.ends_with(".hip")) return Language::hip;
   return {};
 }
 
 std::optional<Language> by_appearance(std::string_view contents) {
   constexpr std::array llvm_starts = {"source_filename"sv, "target "sv, "define "sv, "declare "sv, "@"sv, "%"sv};
   if (starts_with_any(skip_comments(contents), llvm_starts)) return Language::llvm;
+  if (contents.find("<hip/") != std::string_view::npos || contents.find("\"hip/") != std::string_view::npos)
+    return Language::hip;
   if (contents.find("__global__") != std::string_view::npos) return Language::cuda;
   if (contents.find("kernel") != std::string_view::npos) return Language::opencl;
   return {};
@@ -73,8 +75,8 @@ Language language_named(std::string_view name) {
   if (name == "hir") return Language::ir;
   if (name == "cuda") return Language::cuda;
   if (name == "nvrtc") return Language::nvrtc;
-  if (name == "hip") throw UsageError(fmt::format("HIP source is not supported yet; {}", readable));
-  throw UsageError(fmt::format("unknown language '{}'; -x takes opencl, cuda, nvrtc, llvm, ptx or hir", name));
+  if (name == "hip") return Language::hip;
+  throw UsageError(fmt::format("unknown language '{}'; -x takes opencl, cuda, nvrtc, hip, llvm, ptx or hir", name));
 }
 
 Language detect_language(const std::string& path, std::string_view contents) {
@@ -82,7 +84,7 @@ Language detect_language(const std::string& path, std::string_view contents) {
   if (const auto language = by_extension(path)) return *language;
   if (const auto language = by_appearance(contents)) return *language;
   throw UsageError(
-      fmt::format("cannot tell the language of '{}'; pass -x opencl, cuda, nvrtc, llvm, ptx or hir", path));
+      fmt::format("cannot tell the language of '{}'; pass -x opencl, cuda, nvrtc, hip, llvm, ptx or hir", path));
 }
 
 Source source_of(const std::string& path, std::string contents, std::optional<Language> language) {

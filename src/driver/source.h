@@ -8,7 +8,7 @@
 
 namespace heddle {
 
-enum class Language : uint8_t { opencl, cuda, nvrtc, llvm, ptx, ir };
+enum class Language : uint8_t { opencl, cuda, nvrtc, hip, llvm, ptx, ir };
 
 struct Source {
   std::string path;  ///< As diagnostics name it.

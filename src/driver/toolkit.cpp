@@ -37,4 +37,10 @@ std::string find_libdevice() {
   return is_readable(path) ? path : "";
 }
 
+std::string find_rocm_headers() {
+  const char* const chosen = std::getenv("ROCM_PATH");
+  const std::string folder = std::string(chosen != nullptr && *chosen != 0 ? chosen : "/opt/rocm") + "/include";
+  return is_readable(folder + "/hip/hip_runtime_api.h") ? folder : "";
+}
+
 }  // namespace heddle

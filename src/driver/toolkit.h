@@ -1,4 +1,4 @@
-// The CUDA toolkit, which is optional and found at run time.
+// The CUDA toolkit and ROCm, which are optional and found at run time.
 #pragma once
 
 #include <string>
@@ -14,5 +14,8 @@ std::string find_toolkit();
 
 /// The file, or empty.
 std::string find_libdevice();
+
+/// The `include` folder of `ROCM_PATH`, else of /opt/rocm, if it has HIP's headers. Otherwise empty.
+std::string find_rocm_headers();
 
 }  // namespace heddle

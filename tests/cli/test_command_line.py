@@ -116,7 +116,7 @@ class UsageTest(HeddleTest):
             self.assertIn(named, self.heddle(*line.split(), status=2).stderr, line)
 
     def test_what_is_not_built_says_so(self) -> None:
-        self.assertIn("not supported yet", self.heddle("compile", "k.cl", "-x", "hip", *TARGET, status=2).stderr)
+        self.assertIn("-x takes", self.heddle("compile", "k.cl", "-x", "sycl", *TARGET, status=2).stderr)
 
     def test_a_crash_is_status_3(self) -> None:
         os.mkfifo(self.folder / "pipe.cl")

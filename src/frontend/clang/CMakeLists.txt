@@ -13,15 +13,21 @@ set(host_headers ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM host_headers REPLACE ".*/(gcc/.*|clang/[0-9]+)/include(-fixed)?$" ${HEDDLE_CLANG_HEADERS})
 list(JOIN host_headers : host_headers)
 
-# Heddle's headers for CUDA become strings. They are made while configuring, so that clang-tidy finds them too.
-file(GLOB headers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/headers CONFIGURE_DEPENDS headers/*)
-foreach(header ${headers})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS headers/${header})
-  file(READ headers/${header} text)
-  string(APPEND embedded "{\"${header}\", R\"header(${text})header\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/cuda_headers.inc CONTENT "@embedded@" @ONLY)
-set_source_files_properties(cuda.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
+# Heddle's headers for a language become strings. They are made while configuring, so that clang-tidy finds them too.
+function(heddle_embed_headers language folder)
+  file(GLOB_RECURSE headers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${folder} CONFIGURE_DEPENDS ${folder}/*)
+  set(embedded "")
+  foreach(header ${headers})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${header})
+    file(READ ${folder}/${header} text)
+    string(APPEND embedded "{\"${header}\", R\"header(${text})header\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/${language}_headers.inc CONTENT "@embedded@" @ONLY)
+  set_source_files_properties(${language}.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}/generated")
+endfunction()
+
+heddle_embed_headers(cuda headers)
+heddle_embed_headers(hip hip_headers)
 set_property(SOURCE header_folders.cpp PROPERTY COMPILE_DEFINITIONS HEDDLE_HOST_HEADERS="${host_headers}"
                                                                     HEDDLE_CLANG_HEADERS="${HEDDLE_CLANG_HEADERS}")
 

@@ -287,7 +287,7 @@ class GenerateIr : public clang::ASTFrontendAction {
   void EndSourceFileAction() override {
     if (getCompilerInstance().getDiagnostics().hasErrorOccurred()) return;
     const auto kernels = kernel_declarations(*generator_->GetModule(), *generator_);
-    if (getCompilerInstance().getLangOpts().CUDA) {
+    if (const clang::LangOptions& language = getCompilerInstance().getLangOpts(); language.CUDA && !language.HIP) {
       lacks_body = wanted_->has_value() && uses_skipped_body(*generator_->GetModule(), *generator_);
       expose_to_host(*generator_->GetModule(), *generator_);
     }

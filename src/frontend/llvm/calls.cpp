@@ -26,6 +26,16 @@ std::optional<HalfStore> as_half_store(const llvm::Function& function) {
   return has_shape && function.isDeclaration() ? find_half_store(function.getName()) : std::nullopt;
 }
 
+/// A library's function takes generic pointers where ROCm's namesake takes those of one space.
+bool accepts(const llvm::FunctionType& declared, const llvm::FunctionType& called) {
+  const auto fits = [](const llvm::Type* parameter, const llvm::Type* argument) {
+    return parameter == argument ||
+           (parameter->isPointerTy() && argument->isPointerTy() && parameter->getPointerAddressSpace() == 0);
+  };
+  return declared.getReturnType() == called.getReturnType() && declared.isVarArg() == called.isVarArg() &&
+         std::ranges::equal(declared.params(), called.params(), fits);
+}
+
 Parts consecutive(Value first, uint32_t count) {
   Parts values;
   for (uint32_t position = 0; position < count; ++position) values.push_back(first.plus(position));
@@ -229,7 +239,7 @@ void FunctionImporter::call_builtin(const llvm::CallInst& call, const Builtin& b
 
 void FunctionImporter::call_function(const llvm::CallInst& call, const Callee& callee) {
   const llvm::Function& definition = *callee.definition;
-  if (definition.getFunctionType() != call.getFunctionType()) refuse_undefined(definition.getName());
+  if (!accepts(*definition.getFunctionType(), *call.getFunctionType())) refuse_undefined(definition.getName());
   // An operand may add a function to the module, so no reference to this lasts.
   auto signature = [&]() -> const Signature& {
     return callee.prototype ? module_->module().prototypes[callee.prototype]
@@ -248,6 +258,9 @@ void FunctionImporter::call_function(const llvm::CallInst& call, const Callee& c
     } else if (passes_as_bytes(argument->getType(), convention)) {
       const Parts passed = parts(argument);
       words.append(to_words(argument->getType(), passed, next_parameter()));
+    } else if (argument->getType() != parameter.getType()) {
+      const Value pointer = address(argument);
+      words.push_back(cast_pointer(pointer, space_of(next_parameter().type)));
     } else {
       const bool is_signed = convention == Convention::exported && parameter.hasSExtAttr();
       for (const Value part : widen(argument, is_signed)) words.push_back(builder_.resize(part, next_parameter().type));

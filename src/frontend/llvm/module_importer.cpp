@@ -12,6 +12,7 @@
 #include "frontend/llvm/corrections.h"
 #include "frontend/llvm/function_importer.h"
 #include "frontend/llvm/refusal.h"
+#include "frontend/llvm/rocm_libraries.h"
 #include "frontend/ptx/inline.h"
 #include "support/error.h"
 #include "support/file_log.h"
@@ -142,6 +143,11 @@ Callee ModuleImporter::callee(llvm::Function& function) {
       result = libclc_function(function.getName());
     } else if (function.getName().starts_with("__nv_") && function.getParent() == source_) {
       result = libdevice_function(function.getName());
+    } else if (const std::string name = opencl_name_for_rocm(function); !name.empty()) {
+      result.builtin = find_builtin(name);
+      if (result.builtin.emit == nullptr) result = library_function(name);
+      if (result.builtin.emit == nullptr && result.definition == nullptr)
+        result = libdevice_function(libdevice_name_for_rocm(function));
     } else if (is_in_runtime(function.getName())) {
       result = runtime_function(function);
     }

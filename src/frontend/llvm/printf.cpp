@@ -41,7 +41,9 @@ Conversion take_conversion(llvm::StringRef& format) {
   Conversion conversion = {.layout = format.drop_back(rest.size())};
   const bool has_bad_lanes = rest.consume_front("v") && (rest.consumeInteger(10, conversion.lanes) ||
                                                          !llvm::is_contained({2U, 3U, 4U, 8U, 16U}, conversion.lanes));
-  for (const auto& [length, width] : {std::pair{"hh", 8U}, {"hl", 32U}, {"h", 16U}, {"ll", 64U}, {"l", 64U}}) {
+  constexpr auto lengths = std::to_array<std::pair<llvm::StringRef, unsigned>>(
+      {{"hh", 8}, {"hl", 32}, {"h", 16}, {"ll", 64}, {"l", 64}, {"z", 64}, {"t", 64}, {"j", 64}});
+  for (const auto& [length, width] : lengths) {
     if (!rest.consume_front(length)) continue;
     conversion.width = width;
     break;
