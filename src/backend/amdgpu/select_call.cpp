@@ -108,7 +108,8 @@ void select_call(Selector& selector, Value instruction) {
   const Function& function = selector.function;
   const FunctionId id(function[instruction].immediate());
   const Function& callee = selector.module.functions[id];
-  if (callee.signature.name == trap_function) {
+  // A failed assertion has no message here: the buffer of `printf` is not read after a trap.
+  if (callee.signature.name == trap_function || (callee.blocks.empty() && callee.signature.name == "__assertfail")) {
     trap(selector);
     return;
   }
