@@ -2,6 +2,7 @@
 #include <bit>
 #include <numbers>
 
+#include "driver/amd.h"
 #include "support/error.h"
 #include "support/harness.h"
 
@@ -23,6 +24,8 @@ class Hip : public testing::TestWithParam<std::string> {
       built.emplace(GetParam(), build(load_source(HEDDLE_HIP_KERNELS "/language.hip"), GetParam()));
     return built.at(GetParam());
   }
+
+  static int wave_size() { return GetParam() == "gfx942" ? 64 : 32; }
 
   static void check(std::string_view kernel, const Launch& launch, const std::vector<Argument>& arguments) {
     EXPECT_EQ(mismatches(run_code(code(), kernel, launch, arguments), arguments), "") << kernel;
@@ -115,7 +118,7 @@ TEST_P(Hip, VectorsHaveTheirOperatorsAndRocmsNames) {
 
 TEST_P(Hip, LanesAreThoseOfTheTargetsWave) {
   constexpr int64_t count = 128;
-  const int64_t size = GetParam() == "gfx942" ? 64 : 32;
+  const int64_t size = wave_size();
   const auto expected = generate<int64_t>(12 * count, [&](int64_t index) {
     const int64_t t = index % count;
     const int64_t first = t / size * size;
@@ -139,6 +142,28 @@ TEST_P(Hip, LanesAreThoseOfTheTargetsWave) {
         26 + 100}[index / count];
   });
   check("lanes", threads(count), {out(expected)});
+}
+
+TEST_P(Hip, DppAndSwizzles) {
+  constexpr int count = 64;
+  const auto expected = generate<int>(10 * count, [&](int index) {
+    const int t = index % count;
+    const auto from = [](int lane, int otherwise, bool exists = true) {
+      return exists && lane != 5 ? lane : otherwise;
+    };
+    const std::array common = {from(t ^ 3, -1),
+                               from(t + 2, 0, t % 16 < 14),
+                               from(t - 3, -1, t % 16 >= 3),
+                               from(t - 1, -1, t % 16 >= 4 && t / 16 % 2 == 0),
+                               from(t ^ 7, -1),
+                               from((t / 4 * 4 + 1) ^ 4, 0),
+                               from(t / 4 * 4 + 1, 0)};
+    const std::array wide = {from(t / 16 * 16 - 1, -1, t / 16 % 2 == 1), from(31, -1, t >= 32), from(t - 1, -1, t > 0)};
+    const std::array narrow = {from(t / 16 * 16 + 3, -1), from(t ^ 9, -1), from(t ^ 15, -1)};
+    const size_t row = index / count;
+    return t == 5 ? 0 : row < common.size() ? common[row] : (wave_size() == 64 ? wide : narrow)[row - common.size()];
+  });
+  check("moves", threads(count), {out(expected)});
 }
 
 TEST_P(Hip, Atomics) {
@@ -191,6 +216,15 @@ TEST(HipSource, MayDefineItsOwnKeywords) {
                          Language::hip};
   EXPECT_EQ(run_code(build(source, "gfx942", {"-DFACTOR=7"}), "k", threads(2), {scratch<int>(2)}).buffer<int>(0),
             (std::vector{7, 7}));
+}
+
+TEST(HipSource, ShufflesWithFixedPatternsNeedNoAddress) {
+  const Source source = {"fixed.hip", R"(
+    __global__ void k(int* p) { p[threadIdx.x] = __shfl_up(__shfl_xor(__shfl_xor(p[threadIdx.x], 1), 16), 2, 8); })",
+                         Language::hip};
+  const CompileOptions options = {.target = "gfx942"};
+  const std::string assembly = compile_to_assembly(compile_to_ir(source, options), find_chip("gfx942"), options);
+  EXPECT_EQ(count_matches(assembly, "quad_perm|ds_swizzle|row_shr:2"), 3) << assembly;
 }
 
 TEST(HipSource, IsKnownByItsExtensionOrItsHeader) {

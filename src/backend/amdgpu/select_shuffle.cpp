@@ -25,6 +25,32 @@ bool follows(const Pattern& pattern, const auto& source_of) {
   return true;
 }
 
+/// What an integer is in one lane, if a few ops make it from the lane's number alone. Each takes one of `budget`.
+std::optional<uint64_t> value_in_lane(const Function& function, Value value, uint32_t lane, int& budget) {
+  if (function.is_constant(value)) return function.bits(value);
+  if (is_lane_number(function, value)) return is_across_wide_wave(function, value) ? lane : lane % warp_size;
+  if (--budget < 0 || !has(function.op(value), trait::evaluable)) return std::nullopt;
+  std::array<uint64_t, 3> words = {};
+  for (size_t position = 0; const Value operand : function.operands(value)) {
+    const std::optional<uint64_t> word = value_in_lane(function, operand, lane, budget);
+    if (!word) return std::nullopt;
+    words[position++] = *word;
+  }
+  return evaluate(function.form(value), words[0], words[1], words[2]);
+}
+
+/// How far up the lanes read, if each reads either itself or the lane at one distance in its own row.
+std::optional<int32_t> shift_in_rows(const Pattern& pattern) {
+  int32_t distance = 0;
+  for (uint32_t lane = 0; lane < pattern.size(); ++lane) {
+    const auto own = static_cast<int32_t>(pattern[lane] - lane);
+    if (own == 0) continue;
+    if (pattern[lane] / row_lanes != lane / row_lanes || (distance != 0 && own != distance)) return std::nullopt;
+    distance = own;
+  }
+  return distance != 0 ? std::optional(distance) : std::nullopt;
+}
+
 /// The control of DPP for a pattern in which every lane reads within its row.
 std::optional<int32_t> row_control(const Pattern& pattern, const Architecture& architecture) {
   if (follows(pattern, [&](uint32_t lane) { return (lane & ~3U) | pattern[lane % 4] % 4; }))
@@ -74,7 +100,8 @@ class ShuffleSelector {
       source = out_.choose(is_in_range_, source, lane);
     }
     std::optional<Operand> result = read_one_lane();
-    if (!result && distance_.is_constant() && clamp_.is_constant() && segment_.is_constant()) result = by_pattern();
+    if (const std::optional<Pattern> pattern = result ? std::nullopt : fixed_pattern())
+      result = by_pattern(*pattern, lane, source);
     if (!result)
       result = out_.vector_op(ds_bpermute_b32, {narrow_op(out_, Op::shl, source, Operand::constant(2)), offered_});
     out_.define(instruction_, *result);
@@ -112,16 +139,21 @@ class ShuffleSelector {
     return out_.scalar_op(v_readlane_b32, {offered_, distance_});
   }
 
-  [[nodiscard]] Pattern fixed_pattern() const {
+  [[nodiscard]] std::optional<Pattern> fixed_pattern() const {
+    if (!clamp_.is_constant() || !segment_.is_constant()) return std::nullopt;
     Pattern pattern(out_.machine.wave_size());
     for (uint32_t lane = 0; lane < pattern.size(); ++lane) {
+      int budget = 64;
+      const auto given = value_in_lane(out_.function, out_.function.operand(instruction_, 2), lane, budget);
+      if (!given) return std::nullopt;
+      const uint32_t distance = *given & (lanes_ - 1);
       const auto within = [&](uint32_t position) { return (lane & segment_.value) | (position & ~segment_.value); };
-      const uint32_t source = mode_ == ShuffleMode::up          ? lane - distance_.value
-                              : mode_ == ShuffleMode::down      ? lane + distance_.value
-                              : mode_ == ShuffleMode::butterfly ? lane ^ distance_.value
-                                                                : within(distance_.value);
+      const uint32_t source = mode_ == ShuffleMode::up          ? lane - distance
+                              : mode_ == ShuffleMode::down      ? lane + distance
+                              : mode_ == ShuffleMode::butterfly ? lane ^ distance
+                                                                : within(distance);
       const bool is_in_range =
-          mode_ == ShuffleMode::up ? lane >= within(clamp_.value) + distance_.value : source <= within(clamp_.value);
+          mode_ == ShuffleMode::up ? lane >= within(clamp_.value) + distance : source <= within(clamp_.value);
       pattern[lane] = is_in_range ? source : lane;
     }
     return pattern;
@@ -133,14 +165,14 @@ class ShuffleSelector {
     return result;
   }
 
-  std::optional<Operand> by_pattern() {
-    const Pattern pattern = fixed_pattern();
+  std::optional<Operand> by_pattern(const Pattern& pattern, Operand lane, Operand source) {
     if (const auto control = row_control(pattern, out_.architecture)) return with_dpp(*control);
-    const bool shifts = mode_ == ShuffleMode::up || mode_ == ShuffleMode::down;
-    const auto in_own_row = [&](uint32_t lane) { return lane / row_lanes * row_lanes + pattern[lane] % row_lanes; };
-    if (shifts && follows(pattern, in_own_row)) {
-      const int32_t direction = mode_ == ShuffleMode::up ? dpp::row_shift_up : dpp::row_shift_down;
-      return out_.choose(is_in_range_, with_dpp(direction | static_cast<int32_t>(distance_.value)), offered_);
+    if (const std::optional<int32_t> shift = shift_in_rows(pattern)) {
+      const Operand moves = distance_.is_constant() && (mode_ == ShuffleMode::up || mode_ == ShuffleMode::down)
+                                ? is_in_range_
+                                : out_.mask_op(v_cmp_ne_u32, {lane, source});
+      return out_.choose(moves, with_dpp(*shift < 0 ? dpp::row_shift_up | -*shift : dpp::row_shift_down | *shift),
+                         offered_);
     }
     const auto control = swizzle_control(pattern);
     if (!control) return std::nullopt;

@@ -7,10 +7,10 @@
 
 #include <numbers>
 
+#include "frontend/llvm/amdgcn_lanes.h"
 #include "frontend/llvm/floats.h"
 #include "frontend/llvm/function_importer.h"
 #include "frontend/llvm/refusal.h"
-#include "ir/wide_waves.h"
 
 namespace heddle::importer {
 namespace {
@@ -165,66 +165,6 @@ Value float_operation(Builder& builder, intrinsic::ID id, Words x, Type result, 
   }
 }
 
-/// The operations across the lanes of a wave.
-class WaveImporter {
- public:
-  WaveImporter(Builder& builder, bool is_wide) : builder_(builder), mask_(is_wide ? Type::b64 : Type::b32) {}
-
-  Value import(intrinsic::ID id, Words x, Type result) {
-    switch (id) {
-      case intrinsic::amdgcn_wavefrontsize: return builder_.b32(width_of(mask_));
-      case intrinsic::amdgcn_mbcnt_lo: return builder_.binary(Op::add, count_earlier(x[0], 0), x[1]);
-      case intrinsic::amdgcn_mbcnt_hi:
-        return mask_ == Type::b32 ? x[1] : builder_.binary(Op::add, count_earlier(x[0], warp_size), x[1]);
-      case intrinsic::amdgcn_ballot:
-        return builder_.resize(
-            builder_.emit(Op::vote, mask_, {active(), x[0]}, 0, static_cast<uint32_t>(VoteMode::ballot)), result);
-      case intrinsic::amdgcn_readlane: return from_lane(x[0], x[1]);
-      case intrinsic::amdgcn_readfirstlane:
-        return from_lane(
-            x[0],
-            builder_.resize(builder_.unary(Op::leading_zeros, builder_.unary(Op::bit_reverse, active())), Type::b32));
-      case intrinsic::amdgcn_ds_bpermute: return from_lane(x[1], builder_.with_constant(Op::shr_u, x[0], 2));
-      default: return {};
-    }
-  }
-
- private:
-  Value active() { return builder_.emit(Op::active_mask, mask_, {}); }
-
-  /// How many bits of a word stand for lanes before this one, if its lowest stands for lane `first`.
-  Value count_earlier(Value word, uint32_t first) {
-    Value lanes =
-        mask_ == Type::b32 ? builder_.special(Special::lane) : builder_.resize(wide_lane_number(builder_), Type::b32);
-    if (mask_ == Type::b64) {
-      const Value low = builder_.with_constant(Op::min_u, lanes, warp_size);
-      lanes = first == 0 ? low : builder_.binary(Op::sub, lanes, low);
-    }
-    if (builder_.function().is_constant(word, UINT32_MAX)) return lanes;
-    const Value earlier = builder_.invert(builder_.binary(Op::shl, builder_.b32(UINT32_MAX), lanes));
-    return builder_.unary(Op::popcount, builder_.binary(Op::bit_and, word, earlier));
-  }
-
-  /// Word by word, from the lane of that number.
-  Value from_lane(Value value, Value lane) {
-    const Type type = builder_.type(value);
-    const auto shuffle = [&](Value word) {
-      const Value result =
-          builder_.emit(Op::shuffle, Type::b32, {active(), word, lane, builder_.b32(width_of(mask_) - 1)}, 0,
-                        static_cast<uint32_t>(ShuffleMode::index));
-      builder_.function().add_result(result, Type::pred);
-      return result;
-    };
-    const Value low = shuffle(builder_.resize(value, Type::b32));
-    if (width_of(type) < 64) return builder_.resize(low, type);
-    const Value high = shuffle(builder_.unary(Op::high_half, builder_.resize(value, Type::b64)));
-    return builder_.resize(builder_.binary(Op::join, low, high), type);
-  }
-
-  Builder& builder_;
-  Type mask_;
-};
-
 }  // namespace
 
 bool is_for_amd(const llvm::Module& module) { return module.getTargetTriple().isAMDGCN(); }
@@ -308,7 +248,7 @@ bool FunctionImporter::import_amdgcn_intrinsic(const llvm::CallInst& call, const
   // From gfx10 on, the permutations of a wave of 64 stay within its halves.
   if (id == intrinsic::amdgcn_ds_bpermute && has_wide_waves(*source_) && has_narrow_waves_too(*source_))
     unsupported("a permutation in a wave of 64 lanes for RDNA");
-  Value result = WaveImporter(builder_, has_wide_waves(*source_)).import(id, arguments, type);
+  Value result = import_across_lanes(builder_, id, arguments, type, has_wide_waves(*source_));
   if (const std::optional<Special> special = special_of(id)) result = builder_.special(*special);
   if (!result) result = integer_operation(builder_, id, arguments, type);
   if (!result && !call.arg_empty() && call.getArgOperand(0)->getType()->isFloatingPointTy()) {

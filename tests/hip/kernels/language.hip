@@ -70,6 +70,23 @@ __global__ void lanes(long long* out) {
   for (int row = 0; row < 12; ++row) out[row * blockDim.x + t] = results[row];
 }
 
+// Lane 5 sits out, so that those which read it show what they get instead.
+__global__ void moves(int* out) {
+  const int t = threadIdx.x;
+  if (t == 5) return;
+#define MOVE(...) __builtin_amdgcn_update_dpp(-1, t, __VA_ARGS__)
+  const int results[] = {MOVE(0x1b, 15, 15, false), MOVE(0x102, 15, 15, true), MOVE(0x113, 15, 15, false),
+                         MOVE(0x121, 5, 14, false), MOVE(0x141, 15, 15, false),
+                         __builtin_amdgcn_ds_swizzle(t, 0x1c | 1 << 5 | 4 << 10), __builtin_amdgcn_ds_swizzle(t, 0x8055),
+#if __AMDGCN_WAVEFRONT_SIZE__ == 64
+                         MOVE(0x142, 10, 15, false), MOVE(0x143, 12, 15, false), MOVE(0x138, 15, 15, false)
+#else
+                         MOVE(0x153, 15, 15, false), MOVE(0x169, 15, 15, false), MOVE(0x140, 15, 15, false)
+#endif
+  };
+  for (int row = 0; row < 10; ++row) out[row * blockDim.x + t] = results[row];
+}
+
 __global__ void atomics(unsigned* words, float* singles, double* doubles) {
   HIP_DYNAMIC_SHARED(unsigned, total)
   const unsigned t = threadIdx.x;
