@@ -227,6 +227,17 @@ TEST(HipSource, ShufflesWithFixedPatternsNeedNoAddress) {
   EXPECT_EQ(count_matches(assembly, "quad_perm|ds_swizzle|row_shr:2"), 3) << assembly;
 }
 
+TEST(HipSource, PointersFromTheHostAreGlobal) {
+  const Source source = {"global.hip", R"(
+    struct View { const int* data; int at; };
+    extern "C" __attribute__((global)) void k(int* __restrict__ out, View view) { *out = view.data[view.at]; })",
+                         Language::hip};
+  const CompileOptions options = {.target = "gfx1100"};
+  const std::string assembly = compile_to_assembly(compile_to_ir(source, options), find_chip("gfx1100"), options);
+  EXPECT_EQ(count_matches(assembly, "global_store"), 1) << assembly;
+  EXPECT_EQ(count_matches(assembly, "flat_(load|store)"), 0) << assembly;
+}
+
 TEST(HipSource, IsKnownByItsExtensionOrItsHeader) {
   EXPECT_EQ(detect_language("a.hip", ""), Language::hip);
   EXPECT_EQ(detect_language("a.cpp", "#include <hip/hip_runtime.h>\n__global__ void k() {}"), Language::hip);

@@ -61,7 +61,7 @@ bool find_pointers(llvm::Type* type, const llvm::DataLayout& layout, uint64_t of
 void mark_global_pointers(Builder& builder, const llvm::Argument& argument, Value parameter, Value slot,
                           uint32_t alignment) {
   llvm::SmallVector<uint64_t> offsets;
-  if (!find_pointers(argument.getParamByValType(), argument.getParent()->getDataLayout(), 0, offsets)) return;
+  if (!find_pointers(argument.getPointeeInMemoryValueType(), argument.getParent()->getDataLayout(), 0, offsets)) return;
   for (const uint64_t offset : offsets) {
     const Access access{.alignment = alignment_after(alignment, offset)};
     const Value pointer =
@@ -147,8 +147,7 @@ void FunctionImporter::import_parameter(const llvm::Argument& argument, const Pa
                         .source_alignment = known};
     const Value slot = add_slot(size, access.alignment, argument.getName());
     builder_.emit(Op::copy, Type::none, {slot, values[0], builder_.b64(size)}, 0, access.encode());
-    if (convention_ == Convention::kernel && argument.hasByValAttr())
-      mark_global_pointers(builder_, argument, values[0], slot, known);
+    if (convention_ == Convention::kernel) mark_global_pointers(builder_, argument, values[0], slot, known);
     define(argument, slot);
   } else if (declared.aggregate_size != 0) {
     Parts loaded;
@@ -178,7 +177,7 @@ void FunctionImporter::import_return(const llvm::ReturnInst& instruction) {
 
 void FunctionImporter::import_call(const llvm::CallInst& call) {
   if (call.isInlineAsm()) {
-    if (module_->source().getTargetTriple().isAMDGCN()) unsupported("inline assembly for AMD's chips");
+    if (call.getModule()->getTargetTriple().isAMDGCN()) unsupported("inline assembly for AMD's chips");
     import_inline_assembly(call);
     return;
   }

@@ -12,6 +12,17 @@
 namespace heddle::importer {
 namespace {
 
+/// Clang turns a HIP kernel's global pointer into a generic one by storing it and loading it again.
+bool makes_argument_generic(const llvm::StoreInst& store) {
+  const auto* argument = llvm::dyn_cast<llvm::Argument>(store.getValueOperand());
+  if (argument == nullptr || argument->getParent()->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) return false;
+  const auto* variable = llvm::dyn_cast<llvm::AllocaInst>(store.getPointerOperand()->stripPointerCasts());
+  const auto is_in = [](const llvm::Type* type, unsigned space) {
+    return type->isPointerTy() && type->getPointerAddressSpace() == space;
+  };
+  return variable != nullptr && is_in(argument->getType(), 1) && is_in(variable->getAllocatedType(), 0);
+}
+
 constexpr size_t most_promoted_parts = 16;
 constexpr uint64_t largest_slot = 1 << 30;
 
@@ -190,11 +201,12 @@ void FunctionImporter::import_load(const llvm::LoadInst& instruction) {
 
 void FunctionImporter::import_store(const llvm::StoreInst& instruction) {
   llvm::Type* type = instruction.getValueOperand()->getType();
-  const Parts stored = parts(instruction.getValueOperand());
+  Parts stored = parts(instruction.getValueOperand());
   if (const auto ids = promoted(instruction.getPointerOperand()); ids.size() != 0) {
     for (size_t part = 0; part < stored.size(); ++part) write_promoted(ids[part], stored[part]);
     return;
   }
+  if (makes_argument_generic(instruction)) stored[0] = builder_.cast_space(stored[0], Space::generic);
   Access access{.alignment = access_alignment(instruction.getAlign())};
   if (instruction.isAtomic()) {
     access = atomic_access(type, instruction.getAlign(), instruction.getOrdering(), instruction.getSyncScopeID());

@@ -54,7 +54,9 @@ void add_parameters(Signature& signature, const llvm::Argument& argument, Conven
            .is_restrict = convention == Convention::kernel && argument.hasNoAliasAttr()});
     }
   }
-  if (signature.parameters.size() == first + 1) signature.parameters.back().name = argument.getName();
+  llvm::StringRef name = argument.getName();
+  name.consume_back(".coerce");  // Clang's mark of a changed type.
+  if (signature.parameters.size() == first + 1) signature.parameters.back().name = name;
 }
 
 std::optional<Parameter> returned_value(const llvm::Function& function, Convention convention, PartTypes& part_types) {

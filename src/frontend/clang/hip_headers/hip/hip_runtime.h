@@ -11,6 +11,9 @@
 
 #include <type_traits>
 
+using uchar = unsigned char;
+using ullong = unsigned long long;
+
 #ifndef __forceinline__
 #define __forceinline__ inline __attribute__((always_inline))
 #endif
