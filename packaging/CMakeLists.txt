@@ -80,7 +80,7 @@ and its headers, an OpenCL platform, and stand-ins for ptxas and NVRTC.")
   set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_PROVIDES opencl-icd)
-  # CUDA's headers include those of the C++ library.
+  # The headers of CUDA and HIP include those of the C++ library.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libstdc++-12-dev, ocl-icd-libopencl1 | libopencl1")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles shlibs triggers)
   list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/debian/)

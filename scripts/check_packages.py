@@ -148,7 +148,7 @@ def main() -> None:
     options = parser.parse_args()
     require(os.geteuid() == 0, "this needs root, for a private mount namespace")
     if INSIDE not in os.environ:
-        run(ROOT / "scripts/install-packages", "clinfo", "dpkg-dev", "file", "g++", "git", "pkgconf", "python3-venv")
+        run(ROOT / "scripts/install-packages", "clinfo", "dpkg-dev", "file", "g++", "git", "locales", "pkgconf")
         run(ROOT / "scripts/install-python-tools")
         run(ROOT / "scripts/build")
         with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdio>
 
 namespace heddle::execute {
@@ -11,6 +12,21 @@ namespace {
 /// So that a stray width cannot exhaust the host's memory.
 constexpr int64_t widest_field = 1 << 20;
 constexpr int longest_vector = 16;
+
+/// The process may be somebody else's, whose locale writes a comma for the point.
+class PlainLocale {
+ public:
+  PlainLocale() {
+    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    earlier_ = uselocale(plain);
+  }
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() { uselocale(earlier_); }
+
+ private:
+  locale_t earlier_;
+};
 
 struct Conversion {
   std::string start;  ///< The flags, for the host's `printf`.
@@ -64,6 +80,7 @@ class Formatter {
 
   template <typename... Values>
   void append(const std::string& conversion, Values... values) {
+    const PlainLocale locale;
     const size_t start = text_.size();
     text_.resize(start + static_cast<size_t>(std::snprintf(nullptr, 0, conversion.c_str(), values...)));
     std::snprintf(&text_[start], text_.size() - start + 1, conversion.c_str(), values...);

@@ -12,8 +12,8 @@ namespace {
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 bool is_library_file(std::string_view path) {
-  constexpr std::array<std::string_view, 6> folders = {"/usr/include/", "/usr/lib/",       "/lib/clang/",
-                                                       "/.julia/",      "/site-packages/", "/<headers>"};
+  constexpr std::array<std::string_view, 7> folders = {
+      "/usr/include/", "/usr/lib/", "/lib/clang/", "/lib/heddle/clang/", "/.julia/", "/site-packages/", "/<headers>"};
   if (std::ranges::any_of(folders, [&](std::string_view folder) { return contains(path, folder); })) return true;
   // Julia names the files of its own library without a folder.
   if (path.ends_with(".jl")) return !path.starts_with('/');

@@ -39,17 +39,20 @@ TEST(Compiling, TakesFlagsJoinedOrSeparate) {
 }
 
 TEST(Compiling, FindsHeadersInMemory) {
-  for (const bool is_cuda : {false, true}) {
+  for (const std::string language : {"opencl", "nvrtc", "hip"}) {
+    const bool is_opencl = language == "opencl";
     Options options;
-    options.flag(is_cuda ? "-xnvrtc" : "-xopencl").header("two.h", "#error replaced");
+    options.flag("-x" + language).header("two.h", "#error replaced");
     options.header("two.h", "#pragma once\nenum { two = 2 };")
         .header("deep/six.h", "#include <two.h>\n#define SIX (3 * two)");
     const std::string source =
         std::string("#include \"deep/six.h\"\n#include \"two.h\"\n#if __has_include(<two.h>)\n") +
-        (is_cuda ? "__global__ void k(" : "kernel void k(global ") + "int *x) { *x = SIX; }\n#endif";
+        (is_opencl ? "kernel void k(global " : "__global__ void k(") + "int *x) { *x = SIX; }\n#endif";
     int six = 0;
-    compile("main", source, options).kernel("k").run(Launch({}, {}).buffer(&six, sizeof six));
-    EXPECT_EQ(six, 6);
+    const Kernel kernel = compile("main", source, options).kernel("k");
+    kernel.run(Launch({}, {}).buffer(&six, sizeof six));
+    EXPECT_EQ(six, 6) << language;
+    EXPECT_EQ(kernel.parameters().at(0).number_type, "i32") << language;
   }
 }
 

@@ -42,6 +42,7 @@ constexpr auto jobs = std::to_array<Job>({
     {"blend.cl", long_source, "sm_80"},
     {"blend.cl", long_source, "gfx1100"},
     {"sum.cu", cuda_source, "sm_90", "-xnvrtc"},
+    {"add.hip", "__attribute__((global)) void add(int *x) { x[__builtin_amdgcn_workitem_id_x()] += 1; }", "gfx942"},
     {"store.ll", store_llvm, "gfx1100"},
     {"store.ptx", store_ptx, "sm_75"},
     {"wrong.cl", "kernel void k() { undeclared(); }", "sm_90"},

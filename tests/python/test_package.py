@@ -223,6 +223,21 @@ class ProcessTest(unittest.TestCase):
             for scope in ("local", "global"):
                 self.assertEqual(python(HERE / "beside_llvmlite.py", scope, *order), "12\n")
 
+    def test_prints_a_point_in_any_locale(self) -> None:
+        script = """if True:
+            import heddle, locale, os, sys
+            os.environ["LOCPATH"] = sys.argv[1]
+            locale.setlocale(locale.LC_NUMERIC, "comma")
+            print(locale.str(1.5))
+            heddle.compile('kernel void k(float x) { printf("%.1f", x); }').kernel("k")(2.5, grid=1, block=1)"""
+        with tempfile.TemporaryDirectory() as folder:
+            definition = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+            # It warns of the categories that are left out, and its status then is not 0.
+            subprocess.run(
+                ["localedef", "--quiet", "--force", f"{folder}/comma"], input=definition.encode(), check=False
+            )
+            self.assertEqual(python("-c", script, folder), "1,5\n2.5")
+
     def test_the_stub_names_what_the_extension_has(self) -> None:
         def public(thing: object) -> set[str]:
             return {name for name in vars(thing) if not name.startswith("_")}
