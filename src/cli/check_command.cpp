@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/launch_options.h"
+#include "cli/progress.h"
 #include "compare/check.h"
 #include "driver/files.h"
 #include "driver/measured_inputs.h"
@@ -54,15 +55,17 @@ class CheckCommand : public Command {
     MeasureOptions options = {
         .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_, .compares = false, .launch = request.launch};
     options.compile.target = target_;
+    Progress progress("measuring kernels");
     MeasuredInputs inputs(inputs_, common.language, std::move(options));
     if (inputs.kernels().empty()) throw InputError(inputs_.front(), "there are no kernels to check");
     if (update_) update_baseline(*request.baseline, inputs.kernels(), target_);
     Check check = check_kernels(inputs.kernels(), request);
     if (budget_.empty() && baseline_.empty())
       check.warnings.emplace_back("nothing can fail without --budget or --baseline");
-    if (update_) write_file(baseline_, format_baseline(*request.baseline));
-    inputs.explain(check.failures());
-    publish(check);
+    progress.begin("explaining the failures");
+    inputs.explain(check.failures(), [&](size_t done, size_t total) { progress.reach(done, total); });
+    progress.end();
+    publish(check, request);
   }
 
  private:
@@ -90,9 +93,12 @@ class CheckCommand : public Command {
     }
   }
 
-  void publish(const Check& check) const {
-    if (!sarif_.empty()) write_file(sarif_, format_sarif(check, HEDDLE_VERSION));
-    if (sarif_ != "-") write_file("-", json_ ? format_json(check) : format_text(check));
+  void publish(const Check& check, const CheckRequest& request) const {
+    std::vector<OutputFile> files;
+    if (update_) files.push_back({baseline_, format_baseline(*request.baseline)});
+    if (!sarif_.empty()) files.push_back({sarif_, format_sarif(check, HEDDLE_VERSION)});
+    if (sarif_ != "-") files.push_back({"-", json_ ? format_json(check) : format_text(check)});
+    write_files(files);
     for (const std::string& warning : check.warnings) fmt::print(stderr, "heddle: warning: {}\n", warning);
     if (!check.failures().empty()) throw InputError(format_diagnostics(check));
   }

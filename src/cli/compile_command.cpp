@@ -6,12 +6,14 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "driver/amd.h"
 #include "driver/cache.h"
 #include "driver/files.h"
 #include "dropin/never_worse.h"
 #include "ir/print.h"
 #include "support/error.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -84,23 +86,32 @@ class CompileCommand : public Command {
     options.target = target_;
 
     // Nothing is written unless everything compiles.
-    std::vector<std::pair<std::string, std::string>> files;
-    for (const std::string& input : inputs_) {
-      FileLog log;
-      options.clang.files = common.dependencies.is_wanted ? &log : nullptr;
-      std::string result = compile(output, load_source(input, common.language), chip, options, common.ptxas);
-      const std::string path = destination(input, output);
-      if (const DependencyOptions& wanted = common.dependencies; wanted.is_wanted) {
-        files.emplace_back(
-            wanted.path.empty() ? std::filesystem::path(path).replace_extension(".d").string() : wanted.path,
-            dependency_rule(wanted, path, input, log.files_read(wanted.lists_system_files)));
-      }
-      files.emplace_back(path, std::move(result));
-    }
-    for (const auto& [path, contents] : files) write_file(path, contents);
+    write_files(compile_all(output, chip, std::move(options), common));
   }
 
  private:
+  std::vector<OutputFile> compile_all(Output output, const Chip* chip, CompileOptions options,
+                                      const CommonOptions& common) {
+    Progress progress("compiling");
+    std::vector<OutputFile> files;
+    for (const std::string& input : inputs_) {
+      const Source source = load_source(input, common.language);
+      progress.begin("compiling " + source.path);
+      progress.reach(static_cast<uint64_t>(&input - inputs_.data()), inputs_.size());
+      FileLog log;
+      options.clang.files = common.dependencies.is_wanted ? &log : nullptr;
+      std::string result = compile(output, source, chip, options, common.ptxas);
+      const std::string path = destination(input, output);
+      if (const DependencyOptions& wanted = common.dependencies; wanted.is_wanted) {
+        files.push_back(
+            {wanted.path.empty() ? std::filesystem::path(path).replace_extension(".d").string() : wanted.path,
+             dependency_rule(wanted, path, input, log.files_read(wanted.lists_system_files))});
+      }
+      files.push_back({path, std::move(result)});
+    }
+    return files;
+  }
+
   void check_dependency_options(const DependencyOptions& options, Output output) const {
     if (!options.is_wanted) {
       if (options.path.empty() && options.targets.empty() && !options.has_phony_rules) return;
@@ -116,10 +127,10 @@ class CompileCommand : public Command {
     if (emit_ == "ir") return Output::ir;
     if (chip == nullptr) throw UsageError("--target is required; `heddle targets` lists them");
     if (chip->is_amd()) {
-      if (emit_ == "asm" || (emit_.empty() && output_.ends_with(".s"))) return Output::amd_assembly;
+      if (emit_ == "asm" || (emit_.empty() && has_extension(output_, ".s"))) return Output::amd_assembly;
       if (emit_ == "hsaco" || emit_.empty()) return Output::code_object;
     } else {
-      if (emit_ == "cubin" || (emit_.empty() && output_.ends_with(".cubin"))) return Output::cubin;
+      if (emit_ == "cubin" || (emit_.empty() && has_extension(output_, ".cubin"))) return Output::cubin;
       if (emit_ == "ptx" || emit_ == "asm" || emit_.empty()) return Output::ptx;
     }
     throw UsageError(fmt::format("for {}, --emit takes {}, asm or ir, not '{}'", chip->name,

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/launch_options.h"
+#include "cli/progress.h"
 #include "compare/diff.h"
 #include "driver/files.h"
 #include "driver/measured_inputs.h"
@@ -53,7 +54,9 @@ class DiffCommand : public Command {
 
   void execute(const CommonOptions& common) override {
     const LaunchQuestion launch = launch_.question().value_or(LaunchQuestion());
+    Progress progress("measuring " + old_);
     MeasuredInputs before = measure_file(old_, as_is_ || old_as_is_, common, launch);
+    progress.begin("measuring " + new_);
     MeasuredInputs after = measure_file(new_, as_is_, common, launch);
     if (before.has_optimised_ptx()) note_optimised(old_);
     if (after.has_optimised_ptx() && !old_as_is_ && new_ != old_) note_optimised(new_);
@@ -63,7 +66,9 @@ class DiffCommand : public Command {
     if (!kernels_.empty() && diff.matching.is_empty()) {
       throw InputError(new_, fmt::format("no kernel matches '{}'", fmt::join(kernels_, "' or '")));
     }
+    progress.begin("explaining the changes");
     explain_changes(diff, before, after);
+    progress.end();
     write_file("-", json_ ? format_json(diff) : format_text(diff));
   }
 

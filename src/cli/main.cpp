@@ -12,6 +12,7 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/heap.h"
+#include "driver/temporary.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -75,6 +76,7 @@ Status run(std::span<const std::string> words, std::span<const std::unique_ptr<C
 int main(int count, char** arguments) {
   using namespace heddle;
   catch_fatal_signals();
+  Temporary::remove_all_on_interrupt();
   tune_heap();
   const std::array commands = {make_compile_command(), make_report_command(), make_diff_command(),
                                make_check_command(),   make_run_command(),    make_targets_command(),

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/launch_options.h"
+#include "cli/progress.h"
 #include "driver/files.h"
 #include "driver/measured_inputs.h"
 #include "report/page.h"
@@ -47,9 +48,15 @@ class ReportCommand : public Command {
                               .launch = report.launch.value_or(LaunchQuestion())};
     options.compile.kernels = kernels_;
     options.compile.target = target_;
-    report.kernels = MeasuredInputs(inputs_, common.language, std::move(options)).explained();
-    if (!html_.empty()) write_file(html_, format_html(report));
-    if (html_ != "-") write_file("-", json_ ? format_json(report) : format_text(report, text_));
+    Progress progress("measuring kernels");
+    MeasuredInputs inputs(inputs_, common.language, std::move(options));
+    progress.begin("explaining kernels");
+    report.kernels = std::move(inputs).explained([&](size_t done, size_t total) { progress.reach(done, total); });
+    std::vector<OutputFile> files;
+    if (!html_.empty()) files.push_back({html_, format_html(report)});
+    if (html_ != "-") files.push_back({"-", json_ ? format_json(report) : format_text(report, text_)});
+    progress.end();
+    write_files(files);
   }
 
  private:

@@ -148,9 +148,12 @@ execute::Argument RunArguments::parse(const std::string& word, const std::string
 }
 
 void RunArguments::write_outputs() const {
+  std::vector<OutputFile> files;
+  files.reserve(outputs_.size());
   for (const Output& output : outputs_) {
-    write_file(output.path, encode_array(output.path, output.layout, memory_.bytes(output.buffer)));
+    files.push_back({output.path, encode_array(output.path, output.layout, memory_.bytes(output.buffer))});
   }
+  write_files(files);
 }
 
 }  // namespace heddle

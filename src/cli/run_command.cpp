@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "cli/run_arguments.h"
 #include "driver/files.h"
 #include "driver/runnable.h"
@@ -84,26 +85,29 @@ class RunCommand : public Command {
                            parse_number("--dynamic-shared", dynamic_shared_)};
     if (!timeout_.empty()) launch.timeout_seconds = parse_seconds("--timeout", timeout_);
     std::string contents = read_file(input_);
+    Progress progress("compiling " + input_);
     if (emulator::is_code_object(contents)) {
       if (gpu_) throw UsageError(fmt::format("'{}' is AMD's code, which --device cuda cannot run", input_));
-      run_code_object(emulator::read_code_object(contents, input_), chip, launch);
+      run_code_object(emulator::read_code_object(contents, input_), chip, launch, progress);
     } else {
-      run_source(source_of(input_, std::move(contents), common.language), chip, launch, common.compile);
+      run_source(source_of(input_, std::move(contents), common.language), chip, launch, common.compile, progress);
     }
   }
 
  private:
-  void run_code_object(emulator::CodeObject object, const Chip* chip, const execute::Launch& launch) const {
+  void run_code_object(emulator::CodeObject object, const Chip* chip, const execute::Launch& launch,
+                       Progress& progress) const {
     if (chip != nullptr && chip != object.chip) {
       throw UsageError(fmt::format("'{}' is for {}, not for {}", input_, object.chip->name, chip->name));
     }
     refuse_sanitizing(object.chip);
     execute::Memory memory;
     const RunArguments arguments(arguments_, object.kernel(kernel_).signature(), memory);
-    run(std::move(object), launch, memory, arguments);
+    run(std::move(object), launch, memory, arguments, progress);
   }
 
-  void run_source(const Source& source, const Chip* chip, execute::Launch launch, CompileOptions options) const {
+  void run_source(const Source& source, const Chip* chip, execute::Launch launch, CompileOptions options,
+                  Progress& progress) const {
     refuse_sanitizing(chip);
     options.target = target_;
     Module module = read_module(source, options);
@@ -122,23 +126,29 @@ class RunCommand : public Command {
     }
     optimise(module, options);
     if (gpu_) {
-      run_on_gpu(module, compile_to_ptx(module, *chip, options), launch, memory, arguments);
+      run_on_gpu(module, compile_to_ptx(module, *chip, options), launch, memory, arguments, progress);
     } else {
-      run(make_runnable(std::move(module), chip, options), launch, memory, arguments);
+      run(make_runnable(std::move(module), chip, options), launch, memory, arguments, progress);
     }
   }
 
   void run_on_gpu(const Module& module, const std::string& ptx, const execute::Launch& launch,
-                  const execute::Memory& memory, const RunArguments& arguments) const {
+                  const execute::Memory& memory, const RunArguments& arguments, Progress& progress) const {
     const Signature& signature = module.functions[execute::find_kernel(module, kernel_)].signature;
+    progress.begin("running " + kernel_);
     const float milliseconds = gpu_->run(ptx, signature, launch, arguments.values(), memory);
+    progress.end();
     arguments.write_outputs();
     if (wants_statistics_) fmt::print(stderr, "milliseconds: {:.3f}\n", milliseconds);
   }
 
-  void run(const Runnable& runnable, const execute::Launch& launch, execute::Memory& memory,
-           const RunArguments& arguments) const {
+  void run(const Runnable& runnable, execute::Launch launch, execute::Memory& memory, const RunArguments& arguments,
+           Progress& progress) const {
+    progress.begin("running the blocks of " + kernel_);
+    launch.on_progress = [&](uint64_t block) { progress.reach(block, launch.grid.count()); };
     const execute::Statistics statistics = load(runnable, memory)->launch(kernel_, launch, arguments.values());
+    progress.end();
+    if (std::ferror(stdout) != 0) throw UsageError("cannot write what the kernel printed to standard output");
     arguments.write_outputs();
     if (wants_statistics_) print_statistics(statistics);
   }

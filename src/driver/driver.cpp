@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "backend/nvptx/emit.h"
+#include "driver/module_limits.h"
 #include "driver/pass_monitor.h"
 #include "driver/toolkit.h"
 #include "frontend/clang/cuda.h"
@@ -119,6 +120,7 @@ bool is_chosen(const std::string& name, const std::vector<std::string>& globs) {
 Module read_module(const Source& source, const CompileOptions& options) {
   const PassMonitor monitor(options.passes);
   Module module = timed(options, "read", [&] { return read_language(source, options); });
+  check_limits(module, source.path);
   monitor.after_reading(module);
   if (!options.kernels.empty()) keep_only(module, source.path, options.kernels);
   return module;

@@ -6,6 +6,7 @@
 
 #include "driver/amd.h"
 #include "driver/tidy_view.h"
+#include "frontend/ptx/reader.h"
 #include "report/cubin.h"
 #include "report/estimate.h"
 #include "report/explain.h"
@@ -106,8 +107,9 @@ std::vector<KernelReport> assemble_as_is(const Source& source, const Chip& chip,
     note(source, fmt::format("lowered .version from {} to {} for {}", old, *version, ptxas.description()));
     measured = assemble(ptx, source.path, form, ptxas, options);
   }
-  if (!measured.assembly.succeeded) throw InputError(source.path, "ptxas rejects the file:\n" + measured.assembly.log);
-  return std::move(measured.kernels);
+  if (measured.assembly.succeeded) return std::move(measured.kernels);
+  refuse_stray_text(source.contents, source.path);
+  throw InputError(source.path, "ptxas rejects the file:\n" + measured.assembly.log);
 }
 
 /// Another compiler's PTX, read.

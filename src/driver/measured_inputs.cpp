@@ -63,13 +63,14 @@ void MeasuredInputs::add_finished_code(const std::string& path, std::string cont
   }
 }
 
-void MeasuredInputs::explain(std::vector<size_t> indices) {
+void MeasuredInputs::explain(std::vector<size_t> indices, const Watcher& watcher) {
   MeasureOptions options = options_;
   options.compile.kernels.clear();
   options.as_is = true;
   std::ranges::sort(indices);
   indices.erase(std::ranges::unique(indices).begin(), indices.end());
   for (size_t next = 0; next < indices.size();) {
+    if (watcher) watcher(next, indices.size());
     const Origin origin = origins_[indices[next]];
     std::vector<KernelReport*> together;
     for (; next < indices.size() && origins_[indices[next]] == origin; ++next) {
@@ -80,7 +81,7 @@ void MeasuredInputs::explain(std::vector<size_t> indices) {
   }
 }
 
-std::vector<KernelReport> MeasuredInputs::explained() && {
+std::vector<KernelReport> MeasuredInputs::explained(const Watcher& watcher) && {
   constexpr ptrdiff_t many = 500;
   const auto waiting = std::ranges::count_if(origins_, [](const Origin& origin) { return origin.file != nullptr; });
   if (waiting > many) {
@@ -91,7 +92,7 @@ std::vector<KernelReport> MeasuredInputs::explained() && {
   }
   std::vector<size_t> all(kernels_.size());
   std::iota(all.begin(), all.end(), 0);
-  explain(std::move(all));
+  explain(std::move(all), watcher);
   return std::move(kernels_);
 }
 

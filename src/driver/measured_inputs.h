@@ -1,6 +1,7 @@
 // The kernels of the files that `report`, `diff` and `check` are given, be they sources or finished code.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,10 +24,13 @@ class MeasuredInputs {
   /// Whether an input is PTX that Heddle has optimised.
   [[nodiscard]] bool has_optimised_ptx() const { return has_optimised_ptx_; }
 
+  /// Is told how many of the kernels have been explained.
+  using Watcher = std::function<void(size_t done, size_t total)>;
+
   /// Makes sure that the kernels with these indices have what findings there are to be had.
-  void explain(std::vector<size_t> indices);
+  void explain(std::vector<size_t> indices, const Watcher& watcher = {});
   /// All the kernels, explained.
-  std::vector<KernelReport> explained() &&;
+  std::vector<KernelReport> explained(const Watcher& watcher = {}) &&;
 
  private:
   /// Where to look for a kernel's PTX.

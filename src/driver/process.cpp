@@ -14,19 +14,20 @@
 #include "support/error.h"
 
 namespace heddle {
+namespace {
 
-TemporaryFolder::TemporaryFolder() {
+std::string make_folder() {
   const char* const parent = std::getenv("TMPDIR");
-  path_ = std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/heddle-XXXXXX";
-  if (mkdtemp(path_.data()) == nullptr) {
+  std::string path = std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/heddle-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
     throw UsageError("cannot make a temporary folder: " + std::string(std::strerror(errno)) + "; check TMPDIR");
   }
+  return path;
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() : folder_(make_folder) {}
 
 ProcessResult run_process(const std::vector<std::string>& command, const std::string& input_path) {
   std::vector<char*> arguments;

@@ -4,21 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "driver/temporary.h"
+
 namespace heddle {
 
 /// A new folder that is removed, with its contents, along with this object.
 class TemporaryFolder {
  public:
   TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
 
   /// The path of a file in the folder.
-  [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + '/' + name; }
+  [[nodiscard]] std::string operator/(const std::string& name) const { return folder_.path() + '/' + name; }
 
  private:
-  std::string path_;
+  Temporary folder_;
 };
 
 struct ProcessResult {

@@ -29,6 +29,13 @@ std::string replace_all(std::string text, const std::string& from, const std::st
   return text;
 }
 
+/// ptxas refuses any other byte, even in a comment or in the name of a source file.
+std::string in_ascii(std::string_view ptx) {
+  std::string text(ptx);
+  for (char& c : text) c = static_cast<uint8_t>(c) > '~' ? '?' : c;
+  return text;
+}
+
 }  // namespace
 
 std::optional<Ptxas> Ptxas::find(const PtxasOptions& options) {
@@ -54,7 +61,7 @@ Assembly Ptxas::assemble(std::string_view ptx, const std::string& name, const Ch
   const TemporaryFolder folder;
   const std::string input = folder / "input.ptx";
   const std::string output = folder / "output.cubin";
-  write_file(input, ptx);
+  write_file(input, in_ascii(ptx));
   write_file(output, "");
 
   std::vector<std::string> command = {options_.path, fmt::format("-arch={}", chip.name), input, "-o", output};

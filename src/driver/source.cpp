@@ -8,6 +8,8 @@
 #include "binary/images.h"
 #include "driver/files.h"
 #include "support/error.h"
+#include "support/limits.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -34,9 +36,12 @@ bool starts_with_any(std::string_view text, const std::array<std::string_view, C
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
 }
 
+bool is_bitcode(std::string_view contents) {
+  return starts_with_any(contents, std::array{"BC\xC0\xDE"sv, "\xDE\xC0\x17\x0B"sv});
+}
+
 std::optional<Language> by_signature(const std::string& path, std::string_view contents) {
-  constexpr std::array bitcode = {"BC\xC0\xDE"sv, "\xDE\xC0\x17\x0B"sv};
-  if (starts_with_any(contents, bitcode)) return Language::llvm;
+  if (is_bitcode(contents)) return Language::llvm;
   if (binary::is_finished_code(contents)) {
     throw UsageError(fmt::format("'{}' is machine code, which is only for report, diff and check; {}", path, readable));
   }
@@ -47,18 +52,20 @@ std::optional<Language> by_signature(const std::string& path, std::string_view c
 }
 
 std::optional<Language> by_extension(std::string_view path) {
-  if (path.ends_with(".cl")) return Language::opencl;
-  if (path.ends_with(".ll") || path.ends_with(".bc")) return Language::llvm;
-  if (path.ends_with(".ptx")) return Language::ptx;
-  if (path.ends_with(".hir")) return Language::ir;
-  if (path.ends_with(".cu")) return Language::cuda;
-  if (path.ends_with(".hip")) return Language::hip;
+  if (has_extension(path, ".cl")) return Language::opencl;
+  if (has_extension(path, ".ll") || has_extension(path, ".bc")) return Language::llvm;
+  if (has_extension(path, ".ptx")) return Language::ptx;
+  if (has_extension(path, ".hir")) return Language::ir;
+  if (has_extension(path, ".cu")) return Language::cuda;
+  if (has_extension(path, ".hip")) return Language::hip;
   return {};
 }
 
 std::optional<Language> by_appearance(std::string_view contents) {
   constexpr std::array llvm_starts = {"source_filename"sv, "target "sv, "define "sv, "declare "sv, "@"sv, "%"sv};
   if (starts_with_any(skip_comments(contents), llvm_starts)) return Language::llvm;
+  // PTX with something stray before its first line.
+  if (contents.find(".address_size") != std::string_view::npos) return Language::ptx;
   if (contents.find("<hip/") != std::string_view::npos || contents.find("\"hip/") != std::string_view::npos)
     return Language::hip;
   if (contents.find("__global__") != std::string_view::npos) return Language::cuda;
@@ -89,12 +96,16 @@ Language detect_language(const std::string& path, std::string_view contents) {
 
 Source source_of(const std::string& path, std::string contents, std::optional<Language> language) {
   Source source = {.path = path == "-" ? "<stdin>" : path, .contents = std::move(contents)};
+  if (source.contents.size() > limits::source_bytes) refuse_size(source.path, limits::source_bytes);
+  if (!is_bitcode(source.contents) && !binary::is_finished_code(source.contents)) {
+    source.contents = plain_text(std::move(source.contents));
+  }
   source.language = language ? *language : detect_language(source.path, source.contents);
   return source;
 }
 
 Source load_source(const std::string& path, std::optional<Language> language) {
-  return source_of(path, read_file(path), language);
+  return source_of(path, read_file(path, limits::source_bytes), language);
 }
 
 }  // namespace heddle

@@ -23,7 +23,7 @@ Language language_named(std::string_view name);
 /// Throws `UsageError` if that gives no language that Heddle reads.
 Language detect_language(const std::string& path, std::string_view contents);
 
-/// The source for what has been read from a file, or from standard input for `-`.
+/// The source for bytes as they were saved, in any encoding. They are from memory, a file, or standard input for `-`.
 Source source_of(const std::string& path, std::string contents, std::optional<Language> language);
 
 /// Reads a file, or standard input for `-`.

@@ -28,7 +28,7 @@ const Chip& chip_for(const std::string& architecture) {
 
 Reply serve_ptxas(Request& request, const CompileOptions& options) {
   const PtxasArguments arguments = read_ptxas_arguments(request.options);
-  const Source source = {request.name, std::move(request.source), Language::ptx};
+  const Source source = source_of(request.name, std::move(request.source), Language::ptx);
   NeverWorse result = compile_never_worse(source, chip_for(arguments.architecture), options, request.ptxas, arguments);
   fmt::print(stderr, "{}", result.messages);
   Reply reply = {std::move(result.ptx), std::move(result.cubin)};
@@ -101,7 +101,7 @@ Reply serve_nvrtc(Request& request, CompileOptions options) {
   options.target = chip.name;
   options.nvrtc_program = &program;
 
-  Reply reply = compile_program({request.name, std::move(request.source), Language::nvrtc}, chip, options);
+  Reply reply = compile_program(source_of(request.name, std::move(request.source), Language::nvrtc), chip, options);
   if (wants_cubin) reply.cubin = compile_to_cubin(reply.ptx, request.name, chip, ptxas);
   reply.outcomes = outcome_for_all(reply.ptx, fmt::format("compiled for {}", given.architecture));
   return reply;

@@ -11,7 +11,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "driver/files.h"
@@ -63,12 +62,10 @@ void code(auto& coder, Request& request) {
 
 void code(auto& coder, Reply& reply) { code_each(coder, reply.ptx, reply.cubin, reply.outcomes, reply.lowered_names); }
 
-/// Not by `write_file`, which changes the umask for a moment: the process may be somebody else's, with threads.
 void save(const std::string& path, auto& message) {
   Encoder encoder;
   code(encoder, message);
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << encoder.bytes << std::flush)) throw UsageError("cannot write '" + path + "'");
+  write_file(path, encoder.bytes);
 }
 
 template <typename Message>

@@ -7,6 +7,7 @@
 #include "analysis/provenance.h"
 #include "report/finders.h"
 #include "report/stack_objects.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -168,8 +169,8 @@ class ObjectDescriber {
     const std::string& file = finding.position.file;
     finding.advice = fmt::format("Keep one copy for all threads: {}.",
                                  file.ends_with(".jl") || file.ends_with(".py") ? "pass the table as a device array"
-                                 : file.ends_with(".cl") ? "define it at file scope, as `constant`"
-                                                         : "define it as `static const`, or at file scope");
+                                 : has_extension(file, ".cl") ? "define it at file scope, as `constant`"
+                                                              : "define it as `static const`, or at file scope");
     return finding;
   }
 

@@ -14,6 +14,7 @@
 #include "report/page_template.h"
 #include "report/pressure.h"
 #include "report/source_text.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -185,7 +186,7 @@ class PageData {
   }
 
   Json add_source(const std::string& path, const std::string& text) {
-    sources_.push_back({{"path", path}, {"text", text}});
+    sources_.push_back({{"path", path}, {"text", as_utf8(text)}});
     return sources_.size() - 1;
   }
 

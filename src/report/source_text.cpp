@@ -4,6 +4,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "support/saved_text.h"
+
 namespace heddle {
 
 std::optional<std::string> find_source_file(const std::string& path, const std::string& input) {
@@ -24,7 +26,7 @@ std::optional<std::string> read_source_text(const std::string& path) {
   const std::ifstream file(path, std::ios::binary);
   std::ostringstream stream;
   stream << file.rdbuf();
-  std::string text = std::move(stream).str();
+  std::string text = plain_text(std::move(stream).str());
   if (text.empty() || text.find('\0') != std::string::npos) return {};
   return text;
 }

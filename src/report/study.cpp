@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "report/names.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -118,7 +119,7 @@ class Reach {
 bool only_calls_its_body(const Module& module, const Function& function) {
   const auto is_outermost = [](const Location& site) { return site.inlined_at == 0; };
   if (!function.signature.is_kernel || std::ranges::count_if(function.call_sites, is_outermost) != 1 ||
-      std::ranges::none_of(module.files, [](const std::string& file) { return file.ends_with(".cl"); })) {
+      std::ranges::none_of(module.files, [](const std::string& file) { return has_extension(file, ".cl"); })) {
     return false;
   }
   const Location call = *std::ranges::find_if(function.call_sites, is_outermost);

@@ -1,9 +1,13 @@
 // Inlines every call whose callee is marked `Inlining::always`, by the source or by the cost model here.
 // Callees have been optimised already, so their calls are the ones that stay.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analysis/cost.h"
 #include "analysis/liveness.h"
+#include "support/error.h"
+#include "transform/call_graph.h"
 #include "transform/clone.h"
 #include "transform/normalise.h"
 #include "transform/passes.h"
@@ -19,6 +23,30 @@ ValueList inline_call(Rewriter& rewriter, const Function& callee, Value call) {
   std::vector<Type> result_types;
   for (const Value result : caller.results(call)) result_types.push_back(caller.type(result));
   return Cloner(callee, caller, caller.location(call)).splice(rewriter, arguments, result_types);
+}
+
+bool is_to_be_inlined(const Function& callee) {
+  return callee.signature.inlining == Inlining::always && !callee.blocks.empty();
+}
+
+/// The cost model stays far below this, but a source can force calls that double the code at every level.
+void check_growth(const Module& module, const Function& function) {
+  constexpr uint64_t limit = 1'000'000;
+  uint64_t total = 0;
+  uint64_t largest = 0;  // One copy of that callee only moves code.
+  for (const Value call : calls_in(function)) {
+    const Function& callee = module.functions[FunctionId(function[call].immediate())];
+    if (!is_to_be_inlined(callee)) continue;
+    uint64_t size = 0;
+    for (const Block& block : callee.blocks) size += block.body.size() + 1;
+    total += size;
+    largest = std::max(largest, size);
+    if (total - largest <= limit) continue;
+    throw InputError(module.position(function.location(call)),
+                     fmt::format("inlining adds too many instructions to '{}': the limit is {}; let '{}' be called "
+                                 "rather than inlined, or use -O0",
+                                 function.signature.name, limit, callee.signature.name));
+  }
 }
 
 /// Whether a parameter may point into the caller's local memory. PTX passes such an address as an integer.
@@ -72,11 +100,12 @@ bool resolve_indirect_calls(Module& module, Function& function) {
 }
 
 bool inline_calls(Module& module, Function& function) {
+  check_growth(module, function);
   Rewriter rewriter(function);
   const bool changed = rewriter.run([&](Value call) {
     if (function.op(call) != Op::call) return false;
     const Function& callee = module.functions[FunctionId(function[call].immediate())];
-    if (callee.signature.inlining != Inlining::always || callee.blocks.empty()) return false;
+    if (!is_to_be_inlined(callee)) return false;
     const ValueList results = inline_call(rewriter, callee, call);
     for (size_t position = 0; position < results.size(); ++position)
       rewriter.replace(call.plus(position), results[position]);

@@ -264,12 +264,15 @@ bool unroll_loops(Module& module, Function& function) {
 bool unroll_loops_by_factor(Module& /*module*/, Function& function) {
   const Loops loops(function);
   std::vector<Plan> plans;
+  uint64_t growth_left = growth_budget;
   for (size_t index = loops.size(); index-- > 0;) {
     const Loop& loop = loops[LoopId(index)];
     const uint32_t factor = function.blocks[loop.header()].unroll;
     if (factor <= unroll::never || factor == unroll::fully || !loop.is_innermost) continue;
-    if (factor * loop_cost(function, loop) <= requested_budget)
-      plans.push_back({.blocks = loop.blocks, .copies = factor - 1});
+    const uint64_t growth = factor * loop_cost(function, loop);
+    if (growth > std::min(requested_budget, growth_left)) continue;
+    growth_left -= growth;
+    plans.push_back({.blocks = loop.blocks, .copies = factor - 1});
   }
   return carry_out(function, plans);
 }

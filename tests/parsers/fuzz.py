@@ -37,7 +37,14 @@ def prepare(parser: str) -> None:
 
 
 def start(parser: str, seconds: int) -> subprocess.Popen[bytes]:
-    flags = [f"-max_total_time={seconds}", "-max_len=32768", "-timeout=120", "-dict=dictionary", "-print_final_stats=1"]
+    flags = [
+        f"-max_total_time={seconds}",
+        "-entropic_scale_per_exec_time=1",
+        "-max_len=32768",
+        "-timeout=120",
+        "-dict=dictionary",
+        "-print_final_stats=1",
+    ]
     environment = {"UBSAN_OPTIONS": "print_stacktrace=1"} | dict(os.environ)
     with (BUILD / parser / "log").open("w") as log:
         command = [str(BUILD / f"bin/fuzz_{parser}"), *flags, "corpus", "seeds"]
@@ -58,7 +65,9 @@ def report(parser: str, process: subprocess.Popen[bytes]) -> bool:
 
 
 def main() -> int:
-    options = argparse.ArgumentParser(prog="scripts/fuzz-parsers", description="Fuzzes the parsers under ASan and UBSan.")
+    options = argparse.ArgumentParser(
+        prog="scripts/fuzz-parsers", description="Fuzzes the parsers under ASan and UBSan."
+    )
     options.add_argument("parsers", nargs="*", metavar="PARSER", help=f"{', '.join(seeds.VALID)} (default: all)")
     options.add_argument("--seconds", type=int, default=1200, help="how long they run (default: %(default)s)")
     given = options.parse_args()

@@ -64,7 +64,11 @@ def ptx_statements() -> Seeds:
 
 def ir(maker: Maker) -> Seeds:
     sources = [*KERNELS, ROOT / "tests/producers/triton/softmax.sm_80.ptx"]
-    seeds = {f"{each.stem}{level}": maker.compile(each, "--emit", "ir", level) for each in sources for level in ("-O0", "-O3")}
+    seeds = {
+        f"{each.stem}{level}": maker.compile(each, "--emit", "ir", level)
+        for each in sources
+        for level in ("-O0", "-O3")
+    }
     every_form = re.findall(r'R"\((heddle-ir\n.*?\n)\)";', (ROOT / "tests/ir/text_test.cpp").read_text(), re.DOTALL)[0]
     return seeds | {"every-form": every_form.encode()}
 
@@ -138,7 +142,10 @@ def program_binary(maker: Maker) -> Seeds:
         return b"heddle-opencl 1 %s\n%s %016x\n%s" % (version, kind, checksum, contents)
 
     version = maker.run(maker.heddle, "--version").split()[1]
-    return {kind.split()[0].decode(): wrapped(kind, b"BC\xc0\xde") for kind in (b"executable -O3", b"library -O0", b"object -O3")}
+    return {
+        kind.split()[0].decode(): wrapped(kind, b"BC\xc0\xde")
+        for kind in (b"executable -O3", b"library -O0", b"object -O3")
+    }
 
 
 VALID: dict[str, Callable[[Maker], Seeds]] = {
@@ -148,7 +155,9 @@ VALID: dict[str, Callable[[Maker], Seeds]] = {
 
 def others(parser: str) -> Seeds:
     """Inputs that need not be accepted, with all that the fuzzer has ever found."""
-    found = {f"found-{path.name}": path.read_bytes() for path in sorted(Path(__file__).parent.glob(f"found/{parser}/*"))}
+    found = {
+        f"found-{path.name}": path.read_bytes() for path in sorted(Path(__file__).parent.glob(f"found/{parser}/*"))
+    }
     return found | (ptx_statements() if parser == "ptx" else {})
 
 

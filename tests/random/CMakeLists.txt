@@ -9,7 +9,7 @@ target_compile_definitions(heddle-fuzz PRIVATE CL_TARGET_OPENCL_VERSION=120)
 add_test(NAME fuzz COMMAND heddle-fuzz --seeds 0:100 --target sm_90 --target sm_30 --target gfx1100
          --target gfx1030 --target gfx1200 --target gfx942 --reread --verify)
 
-add_executable(random_tests random_test.cpp)
+add_executable(random_tests random_test.cpp round_trip_test.cpp)
 target_link_libraries(random_tests PRIVATE heddle_random GTest::gtest_main)
 add_test(NAME random COMMAND random_tests)
 

@@ -9,6 +9,7 @@
 
 #include "driver/files.h"
 #include "driver/process.h"
+#include "driver/temporary.h"
 #include "driver/toolkit.h"
 #include "dropin/environment.h"
 #include "dropin/ptxas_arguments.h"
@@ -143,6 +144,7 @@ int run(const Strings& words) {
 }  // namespace heddle::dropin
 
 int main(int count, char** arguments) {
+  heddle::Temporary::remove_all_on_interrupt();
   try {
     return heddle::dropin::run({arguments + 1, arguments + count});
   } catch (const std::exception& error) {

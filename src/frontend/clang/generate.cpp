@@ -5,6 +5,7 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/Expr.h>
+#include <clang/Basic/Stack.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -18,8 +19,11 @@
 #include "frontend/clang/declarations.h"
 #include "frontend/clang/logged_files.h"
 #include "frontend/clang/mentions.h"
+#include "frontend/clang/source_guard.h"
 #include "frontend/llvm/crash_guard.h"
+#include "support/deep_stack.h"
 #include "support/error.h"
+#include "support/saved_text.h"
 
 namespace heddle {
 namespace {
@@ -275,12 +279,14 @@ class GenerateIr : public clang::ASTFrontendAction {
     generator_ = generator.get();
     LogKeeper::attach(compiler, job_->files);
     compiler.getFrontendOpts().SkipFunctionBodies = wanted_->has_value();
-    if (!compiler.getLangOpts().CUDA) {
-      return std::make_unique<ReachableCode>(std::move(generator), *wanted_, job_->keeps_all, lacks_body);
-    }
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
-    consumers.push_back(std::make_unique<CudaDeclarations>(*wanted_, job_->defaults_to_device));
-    consumers.push_back(std::move(generator));
+    consumers.push_back(guard_types());
+    if (compiler.getLangOpts().CUDA) {
+      consumers.push_back(std::make_unique<CudaDeclarations>(*wanted_, job_->defaults_to_device));
+      consumers.push_back(std::move(generator));
+    } else {
+      consumers.push_back(std::make_unique<ReachableCode>(std::move(generator), *wanted_, job_->keeps_all, lacks_body));
+    }
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
 
@@ -340,9 +346,9 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_for(const ClangJob& job) {
     const std::string path = name.starts_with('/') ? name : header_folder + ("/" + name);
     in_memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(contents));
   };
-  for (const OpenclHeader& header : job.headers) add(header.name, header.contents);
+  for (const OpenclHeader& header : job.headers) add(header.name, plain_text(header.contents));
   for (const auto& [index, header] : llvm::enumerate(job.named_headers)) {
-    add(named_header_path(index), "#line 1 \"" + header.name + "\"\n" + header.contents);
+    add(named_header_path(index), "#line 1 \"" + header.name + "\"\n" + plain_text(header.contents));
     // The namesake on the search path is for `__has_include`.
     add(header.name, "#error a header in memory must be included by its exact name\n");
   }
@@ -381,14 +387,17 @@ std::string run_clang(clang::FrontendAction& action, const ClangJob& job, const 
   clang::CompilerInstance compiler(std::make_shared<clang::CompilerInvocation>(flags));
   compiler.getFrontendOpts().Inputs = {{job.name, flags.getFrontendOpts().DashX}};
   compiler.getCodeGenOpts().MainFileName = job.name;
-  compiler.getPreprocessorOpts().addRemappedFile(job.name,
-                                                 llvm::MemoryBuffer::getMemBufferCopy(job.source, job.name).release());
+  auto source = llvm::MemoryBuffer::getMemBufferCopy(plain_text(std::string(job.source)), job.name);
+  compiler.getPreprocessorOpts().addRemappedFile(job.name, source.release());
   compiler.createVirtualFileSystem(files_for(job));
   clang::TextDiagnosticPrinter printer(stream, compiler.getDiagnosticOpts());
   compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
   compiler.setVerboseOutputStream(llvm::nulls());
   if (!job.named_headers.empty()) compiler.addDependencyCollector(std::make_shared<IncludeAliases>(job));
-  compiler.ExecuteAction(action);
+  guard_preprocessing(compiler);
+  // Clang moves to a small stack when it is 8 MiB below this point, which is why it has to be on another.
+  clang::noteBottomOfStack(/*ForceSet=*/true);
+  call_on_deep_stack([&] { compiler.ExecuteAction(action); });
   return messages;
 }
 

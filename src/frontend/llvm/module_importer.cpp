@@ -14,8 +14,10 @@
 #include "frontend/llvm/refusal.h"
 #include "frontend/llvm/rocm_libraries.h"
 #include "frontend/ptx/inline.h"
+#include "support/deep_stack.h"
 #include "support/error.h"
 #include "support/file_log.h"
+#include "support/limits.h"
 
 namespace heddle {
 namespace importer {
@@ -301,7 +303,11 @@ void ModuleImporter::import_initial_value(const llvm::GlobalVariable& global, Va
       !global.getInitializer()->isNullValue()) {
     unsupported("an initial value in shared memory");
   }
-  write_constant(result, 0, global.getInitializer());
+  const llvm::Constant* const value = global.getInitializer();
+  if (result.size > limits::initial_bytes && !value->isNullValue() && !llvm::isa<llvm::UndefValue>(value)) {
+    unsupported(fmt::format("an initial value of more than {} MiB", limits::initial_bytes >> 20));
+  }
+  write_constant(result, 0, value);
   module_.variables[id] = std::move(result);
 }
 
@@ -373,7 +379,7 @@ void ModuleImporter::write_address(Variable& variable, uint64_t position, const 
 }  // namespace importer
 
 Module import_llvm(llvm::Module& source, const ImportOptions& options) {
-  return importer::ModuleImporter(source, options).run();
+  return on_deep_stack([&] { return importer::ModuleImporter(source, options).run(); });
 }
 
 }  // namespace heddle

@@ -13,6 +13,8 @@
 
 #include "frontend/llvm/crash_guard.h"
 #include "frontend/llvm/import.h"
+#include "frontend/llvm/text_limits.h"
+#include "support/deep_stack.h"
 #include "support/error.h"
 
 namespace heddle {
@@ -56,6 +58,7 @@ Module read_text(std::string_view contents, ImportOptions options) {
   llvm::Module module(path, context);
   llvm::SourceMgr sources;
   const unsigned buffer = sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, path), {});
+  check_text_limits(sources.getMemoryBuffer(buffer)->getBuffer(), path);
   llvm::SMDiagnostic error;
   llvm::AsmParserContext positions;
   // Upgrading debug information would run the verifier, and abort if that fails.
@@ -87,9 +90,8 @@ Module read_bitcode(std::string_view contents, const ImportOptions& options) {
 Module read_llvm(std::string_view contents, const ImportOptions& options) {
   const bool is_bitcode = contents.starts_with("BC\xC0\xDE") || contents.starts_with("\xDE\xC0\x17\x0B");
   Module module;
-  if (!survives([&] { module = is_bitcode ? read_bitcode(contents, options) : read_text(contents, options); })) {
-    throw InputError(options.path, "invalid IR: the file is damaged");
-  }
+  const auto read = [&] { module = is_bitcode ? read_bitcode(contents, options) : read_text(contents, options); };
+  if (!on_deep_stack([&] { return survives(read); })) throw InputError(options.path, "invalid IR: the file is damaged");
   return module;
 }
 

@@ -137,7 +137,9 @@ TokenKind Lexer::scan() {
     skip_string();
     return TokenKind::string;
   }
-  if (c <= ' ' || c > '~') fail(next_, describe_stray_character(text_.substr(position_)));
+  if (c <= ' ' || c > '~') {
+    throw SyntaxError(path_, next_, describe_stray_character(text_.substr(position_)), /*is_stray_character=*/true);
+  }
   position_ += (c == '<' || c == '>') && ahead(1) == c ? 2 : 1;
   return TokenKind::punctuation;
 }

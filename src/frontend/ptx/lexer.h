@@ -34,10 +34,13 @@ std::string quoted(std::string_view text);
 
 class SyntaxError : public InputError {
  public:
-  SyntaxError(const std::string& path, const Token& at, std::string_view message)
-      : InputError(format_position(path, at.line, at.column), message), line(at.line) {}
+  SyntaxError(const std::string& path, const Token& at, std::string_view message, bool is_stray_character = false)
+      : InputError(format_position(path, at.line, at.column), message),
+        line(at.line),
+        is_stray_character(is_stray_character) {}
 
   uint32_t line;
+  bool is_stray_character;
 };
 
 class Lexer {

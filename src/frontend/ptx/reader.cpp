@@ -203,20 +203,37 @@ class ModuleParser {
   std::vector<std::pair<Token, Token>> aliases_;
 };
 
+Module parse_module(std::string_view text, const std::string& path) {
+  Module module;
+  module.files.push_back(path);
+  ModuleParser(module, text, path).parse();
+  return module;
+}
+
+void blame_stray_line(std::string_view text, const std::string& path, const SyntaxError& error) {
+  const std::optional<StrayLine> stray = find_stray_line(text, error.line);
+  if (stray) throw InputError(format_position(path, stray->line, 0), stray->message);
+}
+
 }  // namespace
 }  // namespace ptx
 
 Module read_ptx(std::string_view text, const std::string& path) {
-  Module module;
-  module.files.push_back(path);
   try {
-    ptx::ModuleParser(module, text, path).parse();
+    return ptx::parse_module(text, path);
   } catch (const ptx::SyntaxError& error) {
-    const std::optional<ptx::StrayLine> stray = ptx::find_stray_line(text, error.line);
-    if (!stray) throw;
-    throw InputError(format_position(path, stray->line, 0), stray->message);
+    ptx::blame_stray_line(text, path, error);
+    throw;
   }
-  return module;
+}
+
+void refuse_stray_text(std::string_view text, const std::string& path) {
+  try {
+    ptx::parse_module(text, path);
+  } catch (const ptx::SyntaxError& error) {
+    ptx::blame_stray_line(text, path, error);
+    if (error.is_stray_character) throw;
+  }
 }
 
 }  // namespace heddle

@@ -96,16 +96,18 @@ std::string_view rest_of_line(std::string_view text, const char* start) {
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }
 
-/// The first tokens of the last few lines that have any, up to `last_line`.
+/// The first tokens of the last few lines that could be stray, up to `last_line`.
 std::deque<Token> line_starts_up_to(std::string_view text, uint32_t last_line) {
   constexpr size_t most = 3;
   const std::string no_path;
   std::deque<Token> starts;
   try {
-    for (Lexer lexer(text, no_path); lexer.peek().kind != TokenKind::end; lexer.take()) {
+    Token previous;
+    for (Lexer lexer(text, no_path); lexer.peek().kind != TokenKind::end; previous = lexer.take()) {
       const Token& token = lexer.peek();
       if (token.line > last_line) break;
-      if (starts.empty() || starts.back().line != token.line) starts.push_back(token);
+      const bool continues_list = previous.is(',') && token.kind != TokenKind::punctuation;
+      if (token.line != previous.line && !continues_list) starts.push_back(token);
       if (starts.size() > most) starts.pop_front();
     }
   } catch (const SyntaxError&) {

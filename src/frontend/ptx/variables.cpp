@@ -3,12 +3,11 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "frontend/ptx/literal.h"
+#include "support/limits.h"
 
 namespace heddle::ptx {
 namespace {
 
-/// For a whole module. Nested braces can skip ahead, so a short text could otherwise ask for any amount of memory.
-constexpr uint64_t most_initial_bytes = uint64_t{1} << 28;
 constexpr unsigned address_bytes = 8;
 
 class InitialiserParser {
@@ -43,8 +42,10 @@ class InitialiserParser {
     do {
       if (count != 0 && count == extents[dimension]) lexer_.fail(lexer_.peek(), "too many initial values");
       const uint64_t start = position + count++ * stride;
-      if (unit_.initial_bytes + start > most_initial_bytes) {
-        lexer_.fail(lexer_.peek(), "the initial value is too large: a module's may have 256 MiB in all");
+      // Nested braces can skip ahead, so a short text could otherwise ask for any amount of memory.
+      if (unit_.initial_bytes + start > limits::initial_bytes) {
+        lexer_.fail(lexer_.peek(), "the initial value is too large: the limit is " +
+                                       std::to_string(limits::initial_bytes >> 20) + " MiB");
       }
       if (dimension + 1 == extents.size()) {
         parse_element(start);
