@@ -3,8 +3,10 @@
 #include "support/deep_stack.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <exception>
 #include <new>
 
@@ -23,11 +25,17 @@ constexpr size_t wanted_size = size_t{2} << 30;
 constexpr size_t least_size = size_t{16} << 20;
 constexpr size_t guard_size = size_t{1} << 20;
 
+/// Where the address space is limited, most of it is left to the heap.
+size_t size_to_try() {
+  rlimit limit = {.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return std::clamp<size_t>(limit.rlim_cur / 8 / guard_size * guard_size, least_size, wanted_size);
+}
+
 class Stack {
  public:
-  /// Settles for less where the address space is limited, and then leaves most of that to the heap.
   Stack() {
-    for (; size_ >= least_size; size_ /= 8) {
+    for (; size_ >= least_size; size_ /= 2) {
       start_ =
           mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
       if (start_ == MAP_FAILED) continue;
@@ -44,7 +52,7 @@ class Stack {
 
  private:
   void* start_ = nullptr;
-  size_t size_ = wanted_size;
+  size_t size_ = size_to_try();
 };
 
 struct Call {

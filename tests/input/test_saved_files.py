@@ -22,7 +22,7 @@ FORMS: dict[str, Callable[[str], bytes]] = {
 
 HEADER = "// Größe\n#define VALUE \\\n  1234\n"
 OPENCL = HEADER + "kernel void k(global int *out) { *out = VALUE; }\n"
-LLVM = "; Größe\ndefine ptx_kernel void @k(ptr addrspace(1) %out) {\n  store i32 1234, ptr addrspace(1) %out\n  ret void\n}\n"
+LLVM = "; Größe\ndefine ptx_kernel void @k(ptr %out) {\n  store i32 1234, ptr %out\n  ret void\n}\n"
 IR = "heddle-ir\n; Größe\nkernel @k(out: global) exported {\nb0(v0: global):\n  store align 4 v0, 1234\n  ret\n}\n"
 SOURCES = {
     "cl": (OPENCL, ()),
@@ -159,8 +159,8 @@ class PastedPtxTest(SandboxTest):
         for lines in (
             "/* Some\nWords here\n*/ mov.u64 %rd0, missing;",
             "Loop: // Again\nmov.u64 %rd0, missing;",
-            ".global .u32 x[4] = {\n1, 2,\n3\n, missing};",
-            ".global .u32 x[2] = {\n-1,\nmissing};",
+            ".global .u64 x[4] = {\n1, 2,\n3\n, missing};",
+            ".global .u64 x[2] = {\n-1,\nmissing};",
         ):
             message = self.heddle("compile", *TARGET, self.write("k.ptx", with_line(6, lines)), status=1).stderr
             self.assertIn("'missing'", message)

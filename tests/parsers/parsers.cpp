@@ -7,6 +7,7 @@
 #include "binary/images.h"
 #include "binary/npy.h"
 #include "execute/amdgpu/code_object.h"
+#include "execute/amdgpu/decode.h"
 #include "frontend/ptx/reader.h"
 #include "ir/parse.h"
 #include "ir/print.h"
@@ -65,6 +66,17 @@ bool has_large_segment(std::string_view bytes) {
   return false;
 }
 
+/// A kernel may jump to any word of the code.
+void decode_everywhere(const emulator::CodeObject& object, const emulator::KernelImage& kernel) {
+  for (const emulator::CodeObject::Segment& segment : object.segments) {
+    for (uint64_t offset = 0; segment.is_executable && offset < segment.size; offset += 4) {
+      const auto code = std::span(object.image).subspan(segment.address + offset, segment.size - offset);
+      const auto decoded = emulator::decode(code, {object.generation, kernel.descriptor.first_accumulator()});
+      require(!decoded || (decoded->size != 0 && decoded->size <= code.size()), "an instruction is within the code");
+    }
+  }
+}
+
 void load_code_object(std::string_view bytes) {
   const emulator::CodeObject object = emulator::read_code_object(bytes, "input");
   const auto is_loaded = [&](uint64_t address, uint64_t size) {
@@ -75,6 +87,7 @@ void load_code_object(std::string_view bytes) {
   for (const emulator::KernelImage& kernel : object.metadata.kernels) {
     require(kernel.signature().parameters.size() <= kernel.arguments.size(), "each parameter is an argument");
   }
+  if (!object.metadata.kernels.empty()) decode_everywhere(object, object.metadata.kernels.front());
 }
 
 void read_image(const binary::Image& image) {

@@ -10,7 +10,7 @@ namespace heddle::parsers {
 
 bool ptx(std::string_view bytes);
 bool ir(std::string_view bytes);
-/// AMD's, both as the emulator loads it and as the report measures it.
+/// AMD's, both as the emulator loads and decodes it and as the report measures it.
 bool code_object(std::string_view bytes);
 /// Cubins, fatbins and offload bundles, alone or in objects and archives.
 bool finished_code(std::string_view bytes);

@@ -74,7 +74,8 @@ def ir(maker: Maker) -> Seeds:
 
 
 def code_object(maker: Maker) -> Seeds:
-    return {source.stem: maker.compile(source, "--target", "gfx1100") for source in KERNELS[:3]}
+    chips = {chip: maker.compile(KERNELS[0], "--target", chip) for chip in ("gfx1030", "gfx1200", "gfx942")}
+    return chips | {source.stem: maker.compile(source, "--target", "gfx1100") for source in KERNELS[:3]}
 
 
 def offload_bundle(code: bytes) -> bytes:

@@ -169,8 +169,9 @@ TEST(PtxReader, DiagnosesMalformedStatements) {
       {"\x80", "5:1: error: stray byte 128 in PTX"},
       {".global .u8 x[1] = {1, 2};", "5:24: error: too many initial values"},
       {".local .u64 x[0x4000000000000000];", "5:13: error: 'x' is too large"},
-      {std::string(100'000, '{'), "5:256: error: scopes are nested too deeply"},
-      {"neg.s32 %r0, " + std::string(100'000, '('), "5:79: error: the expression is nested too deeply"},
+      {std::string(100'000, '{'), "5:256: error: scopes are nested too deeply: the limit is 256"},
+      {"neg.s32 %r0, " + std::string(100'000, '('),
+       "5:79: error: the expression is nested too deeply: the limit is 64"},
   };
   for (const auto& [statement, fault] : faults) EXPECT_EQ(diagnostic_for(in_kernel(statement)), "test.ptx:" + fault);
   EXPECT_EQ(diagnostic_for(".func f(.param .b64 x) {}" + in_kernel("call f, (%r0);")),

@@ -4,8 +4,8 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB whole_folders CONFIGURE_DEPENDS ${src}/ir/*.cpp ${src}/machine/*.cpp ${src}/frontend/ptx/*.cpp ${src}/binary/*.cpp)
 list(FILTER whole_folders EXCLUDE REGEX "ptx/inline.cpp")
 set(single_files support/error support/saved_text analysis/control_flow transform/normalise transform/ssa
-                 execute/arguments execute/amdgpu/code_object execute/amdgpu/metadata report/cubin
-                 report/amd_code_object opencl/binary)
+                 execute/arguments execute/amdgpu/code_object execute/amdgpu/decode execute/amdgpu/metadata
+                 report/cubin report/amd_code_object opencl/binary)
 list(TRANSFORM single_files REPLACE .+ ${src}/\\0.cpp)
 
 add_library(heddle_parsers STATIC ../parsers.cpp ${whole_folders} ${single_files})
