@@ -49,7 +49,7 @@ def implicit_operands(text: str) -> Iterator[str]:
         yield "implicit $vcc"
     if WRITES_VCC.match(text):
         yield "implicit-def $vcc"
-    if text.startswith("s_"):
+    if text.startswith("s_") and not text.startswith("s_load"):
         yield "implicit $scc, implicit-def $scc, implicit $mode"
     if text.startswith(("s_setreg", "s_round_mode", "s_denorm_mode")):
         yield "implicit-def $mode"
@@ -107,6 +107,8 @@ class Function:
             # Distances are unknown, and the verifier wants some 16-bit immediates signed. Neither value matters.
             unknown = ("Expr", "Imm") if re.match(r"s_(mov|add|mul|cmp)k_", mnemonic) else ("Expr",)
             numbers = [("Imm", "4096") if kind in unknown else (kind, value) for kind, value in operands]
+            if mnemonic.startswith(("s_setreg", "s_getreg")):
+                numbers[-1] = ("Imm", str((int(numbers[-1][1]) + 2**15) % 2**16 - 2**15))
             self.blocks[-1].code.append(translate(text, opcode, numbers))
 
     def lines(self) -> Iterator[str]:

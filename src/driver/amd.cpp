@@ -1,5 +1,6 @@
 #include "driver/amd.h"
 
+#include <algorithm>
 #include "backend/amdgpu/compile.h"
 #include "backend/amdhsa/emit.h"
 #include "driver/pass_monitor.h"
@@ -14,7 +15,10 @@ amdgpu::MachineModule generate(Module module, const Chip& chip, const CompileOpt
                                     .verifies = options.passes.verify,
                                     .has_lines = options.line_info,
                                     .jobs = options.jobs};
-  return timed(options, "generate", [&] { return amdgpu::generate_code(std::move(module), chip, settings); });
+  amdgpu::MachineModule machine =
+      timed(options, "generate", [&] { return amdgpu::generate_code(std::move(module), chip, settings); });
+  if (std::ranges::count(options.clang_flags, "-w") == 0) options.clang.warn(machine.warnings);
+  return machine;
 }
 
 template <typename Writer>

@@ -21,8 +21,8 @@ TESTS = Path(__file__).resolve().parents[1]
 FEATURES = TESTS / "amd_object/kernels/features.cl"
 
 
-def heddle(command: str, source: Path, *words: object) -> str:
-    return run(HEDDLE, command, source, "--target", CHIP, *words)
+def heddle(command: str, source: Path, *words: object, chip: str = CHIP) -> str:
+    return run(HEDDLE, command, source, "--target", chip, *words)
 
 
 class AmdTest(unittest.TestCase):
@@ -40,8 +40,14 @@ class AmdTest(unittest.TestCase):
 
 
 class Ladder(AmdTest):
+    chip = CHIP
+
+    def climb(self, *words: object) -> None:
+        super().climb("--target", self.chip, *words)
+
     def test_the_written_kernels(self) -> None:
-        self.climb(*FEATURES.parent.iterdir(), *(TESTS / "kernels/founding").iterdir())
+        founding = (TESTS / "kernels/founding").iterdir() if self.chip == CHIP else []
+        self.climb(*FEATURES.parent.iterdir(), *founding)
 
     def test_with_spills_and_unoptimised(self) -> None:
         self.climb(FEATURES, "--", "--max-registers", 24)
@@ -61,9 +67,9 @@ class Ladder(AmdTest):
             "kernel void far(global uint *out, uint n) { uint x = triple(get_global_id(0)), y = n;\n"
             f"for (uint i = 0; i < n; ++i) {{ {steps} }} out[get_global_id(0)] = triple(x); }}\n",
         )
-        assembly = heddle("compile", source, "--emit", "asm")
-        for expected in ("s_call_b64", "s_swappc_b64", "s_setpc_b64 s[104:105]"):
-            self.assertIn(expected, assembly)
+        assembly = heddle("compile", source, "--emit", "asm", chip=self.chip)
+        for expected in ("s_call_b64", "s_swappc_b64", r"s_setpc_b64 s\[(104:105|92:93)\]"):
+            self.assertRegex(assembly, expected)
         self.climb(source)
 
         def model(x: int, y: int) -> int:
@@ -73,10 +79,28 @@ class Ladder(AmdTest):
             return (3 * x + 1) % 2**32
 
         for rounds in (0, 2):
-            printed = heddle(
-                "run", source, "--kernel", "far", "--grid", 1, "--block", 2, "out=-:u32:2", f"u32={rounds}"
-            )
+            launch = ("--kernel", "far", "--grid", 1, "--block", 2, "out=-:u32:2", f"u32={rounds}")
+            printed = heddle("run", source, *launch, chip=self.chip)
             self.assertEqual(printed.split(), [str(model(3 * lane + 1, rounds)) for lane in range(2)])
+
+
+class LadderOnRdna2(Ladder):
+    chip = "gfx1030"
+
+
+class LadderOnRdna4(Ladder):
+    chip = "gfx1200"
+
+
+class LadderOnCdna3(Ladder):
+    chip = "gfx942"
+
+
+class Siblings(AmdTest):
+    def test_each_has_its_own_number_limits_and_hazards(self) -> None:
+        source = self.write("root.cl", "kernel void k(global float *x) { x[get_global_id(0)] = native_rsqrt(*x) + 1; }")
+        for chip in re.findall(r"gfx\w+", run(HEDDLE, "targets")):
+            self.climb("--target", chip, source)
 
 
 class ChecksCanFail(AmdTest):
@@ -112,6 +136,12 @@ class ChecksCanFail(AmdTest):
             with self.assertRaisesRegex(CheckError, "LLVM .*S_WAITCNT"):
                 check_waits(self.changed(old, new), CHIP)
 
+    def test_missing_wait_states_and_waits_for_scalars(self) -> None:
+        for chip, removed, added in (("gfx942", "s_nop", "S_NOP"), ("gfx1200", "s_wait_alu", "S_WAITCNT_DEPCTR")):
+            assembly = heddle("compile", FEATURES, "--emit", "asm", chip=chip)
+            with self.assertRaisesRegex(CheckError, f"LLVM .*{added}"):
+                check_waits(re.sub(f"{removed} .*", "", assembly), chip)
+
     def test_a_wrong_descriptor_argument_or_occupancy(self) -> None:
         report = json.loads(heddle("report", FEATURES, "--json"))["kernels"]
         ir = source_ir(FEATURES, [], CHIP)
@@ -144,6 +174,27 @@ class Fences(AmdTest):
     def test_an_acquire_waits_and_then_empties_the_caches(self) -> None:
         steps = self.steps("v2: b32 = load align 4 acquire device v0\nstore align 4 v1, 1")
         self.assertEqual(steps, "global_load s_waitcnt vmcnt(0) buffer_gl1_inv buffer_gl0_inv global_store")
+
+    def test_each_generation_has_its_own_cache_controls(self) -> None:
+        """They are what LLVM makes of the same accesses. Only waits, and the names of registers, may differ."""
+        accesses = "".join(
+            f"%a{number} = load atomic i32, ptr addrspace(1) %p {scope} acquire, align 4\n"
+            f"store atomic i32 %a{number}, ptr addrspace(1) %p {scope} release, align 4\n"
+            f"%b{number} = atomicrmw xchg ptr addrspace(1) %p, i32 1 {scope} acq_rel\n"
+            f"store volatile i32 %b{number}, ptr addrspace(1) %p\n"
+            f"load volatile i32, ptr addrspace(1) %p\n"
+            for number, scope in enumerate(('syncscope("workgroup")', 'syncscope("agent")', ""))
+        )
+        kernel = f"define amdgpu_kernel void @k(ptr addrspace(1) %p) {{\n{accesses}ret void\n}}\n"
+        source = self.write("scopes.ll", f'target triple = "amdgcn-amd-amdhsa"\n{kernel}')
+
+        def controls(text: str) -> list[str]:
+            lines = re.findall(r"(?m)^\t((?:global|buffer)_.*)", text)
+            return [re.sub(r" (v\d+|s\[\d+:\d+\]),?", "", line) for line in lines]
+
+        for chip in ("gfx1030", "gfx1100", "gfx1200", "gfx942"):
+            theirs = run("llc-22", f"-mcpu={chip}", source, "-o", "-")
+            self.assertEqual(controls(heddle("compile", source, "--emit", "asm", chip=chip)), controls(theirs), chip)
 
     def test_a_barrier_waits_for_both_kinds_of_store(self) -> None:
         source = self.write(

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cmath>
 
+#include <numeric>
 #include "backend/amdgpu/compile.h"
 #include "backend/amdgpu/passes.h"
 #include "support/error.h"
@@ -360,7 +361,8 @@ TEST(AmdControl, ATrapEndsTheLaunchOnlyIfALaneReachesIt) {
   Kernels kernels = opencl(
       "kernel void k(global uint *p, uint n) { if (get_local_id(0) == n) __builtin_trap(); p[0] = 1; }", on_amd());
   kernels.check("k", launch, {out<uint32_t>({1}), threads});
-  EXPECT_TRUE(contains(kernels.fault(route::amd, "k", launch, {scratch<uint32_t>(1), 40U}), "trap"));
+  for (const std::string& chip : on_amd().chips)
+    EXPECT_TRUE(contains(kernels.fault(chip, "k", launch, {scratch<uint32_t>(1), 40U}), "trap")) << chip;
 }
 
 TEST(AmdControl, ALoopEndsWhenOnlyEmptyBlocksLeadToItsBackEdge) {
@@ -388,6 +390,65 @@ b4:
   const Runnable code = make_runnable(kernels.module(route::unoptimised), &find_chip(route::amd), {.level = 0});
   const std::vector<Argument> arguments = {out<uint32_t>({2, 2, 2, 4, 4, 6})};
   EXPECT_EQ(mismatches(run_code(code, "k", {.block = {6}}, arguments), arguments), "");
+}
+
+Kernels recursion() { return from_file(HEDDLE_AMD_KERNELS "/recursion.cl", on_amd()); }
+
+/// The unoptimised IR gives the values.
+void expect_as_unoptimised(Kernels& kernels, std::string_view kernel, const Launch& shape) {
+  const size_t count = shape.grid.count() * shape.block.count();
+  const auto expected =
+      kernels.run(route::unoptimised, kernel, shape, {scratch<uint32_t>(count), 5}).buffer<uint32_t>(0);
+  kernels.check(kernel, shape, {out(expected), 5});
+}
+
+TEST(AmdCalls, LanesRecurseToDifferentDepths) {
+  Kernels kernels = recursion();
+  constexpr std::array<uint32_t, 10> fibonacci = {0, 1, 1, 2, 3, 5, 8, 13, 21, 34};
+  kernels.check("fibonaccis", {.block = {90}},
+                {out(generate<uint32_t>(90, [&](size_t t) { return fibonacci[t % 10]; })), 10});
+  for (const std::string_view kernel : {"mutual", "many_arguments"})
+    expect_as_unoptimised(kernels, kernel, {.grid = {2}, .block = {70}});
+}
+
+TEST(AmdCalls, LanesCallThroughDifferentPointers) {
+  Kernels kernels = from_file(HEDDLE_AMD_KERNELS "/pointers.ptx", on_amd());
+  expect_as_unoptimised(kernels, "pointers", {.block = {70}});
+  for (const std::string& chip : on_amd().chips)
+    EXPECT_TRUE(contains(kernels.fault(chip, "pointers", {.block = {70}}, {scratch<uint32_t>(70), -1}), "trap"))
+        << chip;
+}
+
+TEST(AmdCalls, TheStackIsDeclaredAndItsOverflowFaults) {
+  Kernels kernels = recursion();
+  for (const std::string& chip : on_amd().chips) {
+    const auto& object = std::get<emulator::CodeObject>(kernels.runnable(chip));
+    EXPECT_TRUE(object.kernel("mutual").descriptor.has_dynamic_stack()) << chip;
+    EXPECT_FALSE(object.kernel("flat").descriptor.has_dynamic_stack()) << chip;
+    EXPECT_TRUE(contains(kernels.fault(chip, "mutual", {}, {scratch<uint32_t>(1), 100000}), "of scratch memory"))
+        << chip;
+  }
+}
+
+TEST(AmdSpills, GoToAccumulationRegistersFirst) {
+  Kernels kernels = opencl(R"(kernel void k(global uint *p) {
+    uint a[300], sum = 0;
+    #pragma unroll
+    for (int i = 0; i < 300; ++i) a[i] = ((volatile global uint *)p)[i];
+    #pragma unroll
+    for (int i = 300; i-- > 0;) sum = sum * 3 + a[i];
+    p[0] = sum;
+  })",
+                           on_amd());
+  const auto words = generate<uint32_t>(300, [](size_t index) { return index * index; });
+  std::vector<uint32_t> expected = words;
+  expected[0] =
+      std::accumulate(words.rbegin(), words.rend(), 0U, [](uint32_t sum, uint32_t word) { return sum * 3 + word; });
+  kernels.check("k", {}, {inout(words, expected)});
+  const amdgpu::Usage usage =
+      amdgpu::generate_code(kernels.optimised(), find_chip("gfx942"), {}).functions[FunctionId(0)].usage;
+  EXPECT_GT(usage.accumulation_registers, 0);
+  EXPECT_EQ(usage.scratch_bytes, 0);
 }
 
 TEST(AmdLimits, TooMuchMemoryIsRefused) {

@@ -144,12 +144,15 @@ TEST(AmdIntegers, EveryOpAgreesWithTheEvaluator) {
       const auto position = static_cast<uint32_t>(index / all_forms.size());
       return expected(tested, all_forms[index % all_forms.size()], position / threads, position % threads);
     });
-    const Runnable code =
-        make_runnable(build(tested, all_forms), &find_chip(route::amd), {.level = 0, .passes = {.verify = true}});
     const std::vector<Argument> arguments = {in(table), out(results)};
-    EXPECT_EQ(mismatches(run_code(code, "op", {.grid = {samples.size()}, .block = {threads}}, arguments), arguments),
-              "")
-        << name_of(tested.op) << " of " << name_of(tested.operands.back()) << " to " << name_of(tested.result);
+    for (const std::string_view chip : {"gfx1100", "gfx1030", "gfx1200", "gfx942"}) {
+      const Runnable code =
+          make_runnable(build(tested, all_forms), &find_chip(chip), {.level = 0, .passes = {.verify = true}});
+      EXPECT_EQ(mismatches(run_code(code, "op", {.grid = {samples.size()}, .block = {threads}}, arguments), arguments),
+                "")
+          << name_of(tested.op) << " of " << name_of(tested.operands.back()) << " to " << name_of(tested.result)
+          << " on " << chip;
+    }
   }
 }
 

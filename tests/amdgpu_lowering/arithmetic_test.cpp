@@ -1,4 +1,4 @@
-// Floats, conversions and division on gfx1100, on edge and random values, against the op table's evaluation.
+// Floats, conversions and division on AMD's chips, on edge and random values, against the op table's evaluation.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -231,11 +231,15 @@ class Cases {
     for (const PassDescription& pass : describe_passes()) {
       if (!pass.is_required) settings.disabled_passes.emplace_back(pass.name);
     }
-    const auto results = text_ir(print(kernel_for(cases_)), settings)
-                             .run(route::amd, "k", {.grid = {thread_count / 64}, .block = {64}},
-                                  {scratch<uint64_t>(cases_.size() * thread_count), in(inputs())})
-                             .buffer<uint64_t>(0);
-    for (size_t number = 0; number < cases_.size(); ++number) check(cases_[number], &results[number * thread_count]);
+    Kernels kernels = text_ir(print(kernel_for(cases_)), settings);
+    for (const std::string_view chip : {"gfx1100", "gfx1030", "gfx1200", "gfx942"}) {
+      SCOPED_TRACE(chip);
+      const auto results = kernels
+                               .run(chip, "k", {.grid = {thread_count / 64}, .block = {64}},
+                                    {scratch<uint64_t>(cases_.size() * thread_count), in(inputs())})
+                               .buffer<uint64_t>(0);
+      for (size_t number = 0; number < cases_.size(); ++number) check(cases_[number], &results[number * thread_count]);
+    }
   }
 
  private:

@@ -1,10 +1,12 @@
-// Fusing, cross-lane ops, barriers, atomics and printf on gfx1100.
+// Fusing, cross-lane ops, barriers, atomics and printf on AMD's chips.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "backend/amdgpu/compile.h"
+#include "driver/amd.h"
 #include "ir/words.h"
+#include "support/bits.h"
 #include "support/error.h"
 #include "support/harness.h"
 
@@ -37,7 +39,8 @@ void expect_as_unoptimised(Kernels kernels, uint32_t threads) {
   const auto run = [&](std::string_view route) {
     return kernels.run(route, "k", {.block = {threads}}, {words}).buffer<uint32_t>(0);
   };
-  EXPECT_EQ(run(amd), run(route::unoptimised));
+  const std::vector<uint32_t> expected = run(route::unoptimised);
+  for (const std::string& chip : on_amd().chips) EXPECT_EQ(run(chip), expected) << chip;
 }
 
 std::string refusal_of(Kernels kernels) {
@@ -87,7 +90,8 @@ TEST(AmdFloats, ConvertsBytesInPlace) {
 
 TEST(AmdLanes, Shuffles) {
   for (const std::string_view mode : words::shuffle_modes) {
-    for (const std::string_view operands : {"3, 31", "5, 0", "2, 0x181f", "1, 0x1800", "v5, 31", "v5, v6"}) {
+    for (const std::string_view operands : {"3, 31", "5, 0", "2, 0x181f", "1, 0x1800", "v5, 31", "v5, v6", "1, 31",
+                                            "8, 31", "16, 31", "7, 0x101f", "3, 0x1c1f", "3, 0x1000", "0, 0x101f"}) {
       SCOPED_TRACE(fmt::format("{} {}", mode, operands));
       expect_as_unoptimised(with_body(fmt::format(R"(v5: b32, v6: b32 = load align 8 v4
         v7: b32, v8: pred = shuffle {} -1, v5, {}
@@ -120,6 +124,155 @@ TEST(AmdLanes, Votes) {
   }
 }
 
+TEST(AmdLanes, FixedPatternsNeedNoAddress) {
+  const auto code_for = [](std::string_view chip, std::string_view shuffle) {
+    Kernels kernels = with_body(fmt::format("v5: b32, v6: pred = shuffle {}\nstore align 4 v4, v5", shuffle));
+    return compile_to_assembly(kernels.optimised(), find_chip(chip), {});
+  };
+  EXPECT_TRUE(contains(code_for("gfx1030", "butterfly -1, v1, 8, 31"), "row_xmask:8"));
+  EXPECT_TRUE(contains(code_for("gfx942", "butterfly -1, v1, 1, 31"), "quad_perm:[1,0,3,2]"));
+  EXPECT_TRUE(contains(code_for("gfx942", "up -1, v1, 2, 0x1000"), "row_shr:2"));
+  EXPECT_TRUE(contains(code_for("gfx1100", "butterfly -1, v1, 16, 31"), "ds_swizzle_b32"));
+  EXPECT_TRUE(contains(code_for("gfx1200", "index -1, v1, 5, 31"), "v_readlane_b32"));
+}
+
+TEST(AmdLanes, TheWarpsOfAWaveMayPartAtAVote) {
+  expect_as_unoptimised(with_body(R"(jump b1(0)
+  b1(v5: b32):
+    v6: b32 = add v5, 7
+    v7: pred = lt_u v6, v1
+    v8: pred = vote any -1, v7
+    branch v8, b1(v6), b2
+  b2:
+    v9: b32 = active_mask
+    v10: b32 = popcount v9
+    v11: b32, v12: pred = shuffle index v9, v1, 3, 31
+    v13: b32 = special lane
+    store align 16 v4, v6, v10, v11, v13)"),
+                        120);
+}
+
+/// The body has its thread's number in %r0, and leaves words in %r1 and %r2.
+Kernels with_ptx(std::string_view body) {
+  return ptx(fmt::format(R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry k(.param .u64 out) {{
+  .reg .b32 %r<8>; .reg .b64 %rd<4>; .reg .pred %p;
+  mov.u32 %r0, %tid.x; mov.u32 %r1, 0; mov.u32 %r2, 0;
+  {}
+  ld.param.u64 %rd0, [out]; mad.wide.u32 %rd0, %r0, 16, %rd0; st.global.v2.u32 [%rd0], {{%r1, %r2}};
+}})",
+                         body),
+             on_amd());
+}
+
+TEST(AmdLanes, MatchReduceAndElect) {
+  const std::string eights = "and.b32 %r3, %r0, 24; shl.b32 %r3, 255, %r3; mad.lo.s32 %r4, %r0, 77777777, 5;";
+  for (const std::string& body : {std::string("rem.u32 %r3, %r0, 5; match.any.sync.b32 %r1, %r3, -1; nanosleep.u32 9;"),
+                                  std::string("div.u32 %r3, %r0, 50; mov.b64 %rd1, {7, %r3}; match.all.sync.b64 "
+                                              "%r1|%p, %rd1, -1; selp.u32 %r2, 1, 0, %p;"),
+                                  eights + "redux.sync.add.s32 %r1, %r4, -1; redux.sync.min.s32 %r2, %r4, -1;",
+                                  eights + "redux.sync.max.u32 %r1, %r4, %r3; redux.sync.xor.b32 %r2, %r4, %r3;",
+                                  eights + "elect.sync %r1|%p, %r3; selp.u32 %r2, 1, 0, %p;"}) {
+    SCOPED_TRACE(body);
+    expect_as_unoptimised(with_ptx(body), 90);
+  }
+}
+
+TEST(AmdLanes, TensorInstructionsAreRefusedByName) {
+  EXPECT_TRUE(contains(refusal_of(with_ptx("movmatrix.sync.aligned.m8n8.trans.b16 %r1, %r0;")),
+                       "test.ptx:7:3: error: the PTX instruction 'movmatrix.sync.aligned.m8n8.trans.b16' is not"));
+}
+
+TEST(AmdLanes, WavesOf64AreOnlyForChipsThatHaveThem) {
+  Kernels kernels = llvm_ir(R"(target triple = "amdgcn-amd-amdhsa"
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %chosen) "target-cpu"="gfx942" {
+      %t = call i32 @llvm.amdgcn.workitem.id.x()
+      %works = icmp uge i32 %t, 3
+      br i1 %works, label %work, label %done
+    work:
+      %third = urem i32 %t, 3
+      %is_third = icmp eq i32 %third, 0
+      %ballot = call i64 @llvm.amdgcn.ballot.i64(i1 %is_third)
+      %halves = bitcast i64 %ballot to <2 x i32>
+      %low = extractelement <2 x i32> %halves, i32 0
+      %high = extractelement <2 x i32> %halves, i32 1
+      %some = call i32 @llvm.amdgcn.mbcnt.lo(i32 %low, i32 0)
+      %before = call i32 @llvm.amdgcn.mbcnt.hi(i32 %high, i32 %some)
+      %part = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+      %lane = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %part)
+      %partner = or i32 %t, 36
+      %address = shl i32 %partner, 2
+      %fetched = call i32 @llvm.amdgcn.ds.bpermute(i32 %address, i32 %t)
+      %read = call i32 @llvm.amdgcn.readlane(i32 %t, i32 %chosen)
+      %first = call i32 @llvm.amdgcn.readfirstlane(i32 %t)
+      %size = call i32 @llvm.amdgcn.wavefrontsize()
+      %own = getelementptr [7 x i32], ptr addrspace(1) %out, i32 %t
+      %a0 = insertvalue [7 x i32] poison, i32 %high, 0
+      %a1 = insertvalue [7 x i32] %a0, i32 %before, 1
+      %a2 = insertvalue [7 x i32] %a1, i32 %lane, 2
+      %a3 = insertvalue [7 x i32] %a2, i32 %fetched, 3
+      %a4 = insertvalue [7 x i32] %a3, i32 %read, 4
+      %a5 = insertvalue [7 x i32] %a4, i32 %first, 5
+      %a6 = insertvalue [7 x i32] %a5, i32 %size, 6
+      store [7 x i32] %a6, ptr addrspace(1) %own
+      br label %done
+    done:
+      ret void
+    })");
+  const auto expected = generate<uint32_t>(7 * 128, [](size_t index) {
+    const auto t = static_cast<uint32_t>(index / 7);
+    const uint32_t start = t & 64;
+    uint64_t ballot = 0;
+    for (uint32_t lane = 0; lane < 64; ++lane) ballot |= uint64_t{start + lane >= 3 && (start + lane) % 3 == 0} << lane;
+    const std::array<uint64_t, 7> words = {ballot >> 32,
+                                           static_cast<uint64_t>(std::popcount(ballot & low_mask(t % 64))),
+                                           t % 64,
+                                           t | 36,
+                                           start + 50,
+                                           std::max(start, 3U),
+                                           64};
+    return t < 3 ? 0 : static_cast<uint32_t>(words[index % 7]);
+  });
+  const std::vector<Argument> arguments = {inout(std::vector<uint32_t>(expected.size()), expected), 50};
+  EXPECT_EQ(mismatches(kernels.run("gfx942", "k", {.block = {128}}, arguments), arguments), "");
+  EXPECT_TRUE(contains(kernels.fault(route::optimised, "k", {.block = {128}}, arguments), "64 lanes of a wave"));
+  EXPECT_THROW(kernels.ptx(), InputError);
+  EXPECT_TRUE(contains(refusal_of(std::move(kernels)), "64 lanes of a wave is not supported on gfx1100"));
+}
+
+std::string warnings_of(std::string_view chip, std::string_view body) {
+  Kernels kernels =
+      opencl(fmt::format("kernel void k(volatile global int *lock, volatile global int *total) {{\n{} }}", body));
+  return amdgpu::generate_code(kernels.optimised(), find_chip(chip), {}).warnings;
+}
+
+TEST(AmdWarnings, NameALockThatNeedsItsLanesToRunApart) {
+  const std::string locked = "while (atomic_cmpxchg(lock, 0, 1) != 0) {} *total += 1; atomic_xchg(lock, 0);";
+  EXPECT_TRUE(contains(warnings_of(amd, locked), "test.cl:2:8: warning: this spin lock"));
+  EXPECT_TRUE(contains(warnings_of(amd, "int turn = atomic_inc(total); while (*lock != turn) {} *lock = turn + 1;"),
+                       "spin lock"));
+  EXPECT_EQ(warnings_of(amd, "if (get_local_id(0) == 0) {" + locked + "}"), "");
+  EXPECT_EQ(
+      warnings_of(
+          amd,
+          "for (int old = 0, seen; (seen = atomic_cmpxchg(lock, old, old * 3 + 1)) != old;) old = seen; *lock = 0;"),
+      "");
+  EXPECT_EQ(warnings_of(amd,
+                        "for (bool done = false; !done;) if (atomic_cmpxchg(lock, 0, 1) == 0) { *total += 1; "
+                        "atomic_xchg(lock, 0); done = true; }"),
+            "");
+}
+
+TEST(AmdWarnings, NameBarriersAtWhichTheWarpsOfAWaveMayPart) {
+  const std::string_view body =
+      "if (get_local_id(0) < 32) { *lock = 1; barrier(CLK_GLOBAL_MEM_FENCE); } else { barrier(CLK_GLOBAL_MEM_FENCE); "
+      "*total = *lock; }";
+  EXPECT_TRUE(contains(warnings_of("gfx942", body), "warning: barriers are in different branches"));
+  EXPECT_EQ(warnings_of(amd, body), "");
+}
+
 TEST(AmdLanes, MeetingFromDifferentBranchesIsRefused) {
   const auto in_branches = [](std::string_view tested, std::string_view first, std::string_view second) {
     return refusal_of(with_body(fmt::format(R"(v5: b32 = special {}
@@ -140,12 +293,14 @@ TEST(AmdLanes, MeetingFromDifferentBranchesIsRefused) {
 }
 
 TEST(AmdLanes, TheClockRuns) {
-  const Outcome outcome = with_body(R"(v5: b32 = clock
+  Kernels kernels = with_body(R"(v5: b32 = clock
     barrier 0
     v6: b32 = clock
-    store align 8 v4, v5, v6)")
-                              .run(amd, "k", {}, {scratch<uint32_t>(2)});
-  EXPECT_LT(outcome.buffer<uint32_t>(0)[0], outcome.buffer<uint32_t>(0)[1]);
+    store align 8 v4, v5, v6)");
+  for (const std::string& chip : on_amd().chips) {
+    const auto times = kernels.run(chip, "k", {}, {scratch<uint32_t>(2)}).buffer<uint32_t>(0);
+    EXPECT_LT(times[0], times[1]) << chip;
+  }
 }
 
 TEST(AmdBarriers, Reduce) {
@@ -253,6 +408,18 @@ TEST(AmdAtomics, ALoopLosesNoUpdate) {
       .check("k", {.grid = {2}, .block = {50}}, {out<double>({150})});
   with_body("v5: b32 = atomic fadd align 4 relaxed system v0, 0x3fc00000:b32")
       .check("k", {.grid = {2}, .block = {50}}, {out<float>({150})});
+}
+
+TEST(AmdAtomics, FloatsAreAddedNativelyWhereTheChipCan) {
+  const auto loops = [](std::string_view chip, std::string_view type, std::string_view scope) {
+    Kernels kernels = with_body(fmt::format("v5: {0} = atomic fadd align 8 relaxed {1} v0, 1:{0}", type, scope));
+    return compile_to_assembly(kernels.optimised(), find_chip(chip), {}).find("cmpswap") != std::string::npos;
+  };
+  EXPECT_TRUE(loops("gfx1030", "b32", "device"));
+  EXPECT_FALSE(loops("gfx1200", "b32", "device"));
+  EXPECT_TRUE(loops("gfx1200", "b64", "device"));
+  EXPECT_FALSE(loops("gfx942", "b64", "device"));
+  EXPECT_TRUE(loops("gfx942", "b64", "system"));
 }
 
 std::string printed(std::string_view body) {

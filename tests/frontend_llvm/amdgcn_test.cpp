@@ -174,7 +174,8 @@ TEST(Amdgcn, Refusals) {
                                                           %x = load i64, ptr addrspace(4) %q)")),
                        "reading offset 80"));
   EXPECT_TRUE(contains(refusal_of(with_body("%n = call i32 @wide()", R"(
-    define i32 @wide() "target-cpu"="gfx942" { %n = call i32 @llvm.amdgcn.wavefrontsize() ret i32 %n })")),
+    define i32 @wide() "target-features"="+wavefrontsize64" {
+      %n = call i32 @llvm.amdgcn.ds.bpermute(i32 0, i32 0) ret i32 %n })")),
                        "64 lanes"));
   EXPECT_TRUE(
       contains(refusal_of(with_body("call ptr addrspace(4) @llvm.amdgcn.queue.ptr()")), "llvm.amdgcn.queue.ptr"));

@@ -133,11 +133,13 @@ TEST(Occupancy, HasAsManyWarpsAsPtxasAllows) {
 std::string twin(size_t number, const OccupancyNeeds& needs) {
   return fmt::format(R"(@tile{0} = addrspace(3) global [{1} x i8] poison
 define amdgpu_kernel void @k{0}() "amdgpu-flat-work-group-size"="{2},{2}" {{
-  call void asm sideeffect "", "s,~{{v{3}}}"(ptr addrspace(3) @tile{0})
+  call void asm sideeffect "", "s,{3}"(ptr addrspace(3) @tile{0})
   ret void
 }}
 )",
-                     number, needs.shared_bytes, needs.threads, needs.registers - 1);
+                     number, needs.shared_bytes, needs.threads,
+                     needs.registers <= 256 ? fmt::format("~{{v{}}}", needs.registers - 1)
+                                            : fmt::format("~{{v255}},~{{a{}}}", needs.registers - 257));
 }
 
 TEST(Occupancy, EqualsLlvmsOnEveryAmdChip) {
@@ -145,11 +147,13 @@ TEST(Occupancy, EqualsLlvmsOnEveryAmdChip) {
   for (const Chip& chip : chips()) {
     if (!chip.is_amd()) continue;
     std::vector<OccupancyNeeds> all;
-    for (uint32_t registers = 1; registers <= chip.registers_per_thread; ++registers) {
+    // Every count on one chip of each generation, and on the others enough to tell their rows apart.
+    const uint32_t step = chip.name.ends_with("00") || chip.name.ends_with("30") || chip.generation == 9 ? 1 : 13;
+    for (uint32_t registers = 1; registers <= chip.registers_per_thread; registers += step) {
       const uint32_t threads = std::min(block_sizes[registers % block_sizes.size()], chip.largest_block(registers));
       all.push_back({registers, 4, threads});
     }
-    for (uint64_t blocks = 2; blocks <= 66; blocks += 1 + blocks / 12) {
+    for (uint64_t blocks = 2; blocks <= 66; blocks += step * (1 + blocks / 12)) {
       const uint64_t bytes = multiprocessor_of(chip).shared_bytes / blocks;
       for (const uint32_t threads : {32, 96, 256, 1024}) {
         all.insert(all.end(), {{8, bytes, threads}, {100, std::min<uint64_t>(bytes + 1, chip.shared_bytes), threads}});

@@ -243,6 +243,7 @@ struct MachineModule {
   IdVector<VariableId, Variable> variables;
   std::vector<std::string> printf_formats;  ///< The entries of `amdhsa.printf`.
   std::vector<std::string> files;           ///< Those of the IR's module, if lines are wanted.
+  std::string warnings;                     ///< Whole lines, of what may not run as it does on other chips.
   bool flushes_singles = false;             ///< The kernels' mode for subnormal 32-bit floats.
 };
 

@@ -10,9 +10,9 @@
 #include "backend/amdgpu/expand.h"
 #include "backend/amdgpu/passes.h"
 #include "backend/amdgpu/shape.h"
+#include "support/bits.h"
 #include "support/error.h"
 #include "support/parallel.h"
-#include "transform/call_graph.h"
 
 namespace heddle::amdgpu {
 namespace {
@@ -78,17 +78,17 @@ class Generator {
         chip_(chip),
         options_(options),
         result_(result),
-        direct_callees_(module.functions.size()),
+        components_(find_components(module)),
         limits_(module.functions.size(), addressable_vectors),
         callees_(module.functions.size()) {}
 
   void run() {
-    for (const FunctionId id : callees_first(module_)) {
-      if (!module_.functions[id].blocks.empty()) order_.push_back(id);
-    }
-    find_calls();
-    pass_launch_values(module_, order_);
-    in_parallel(order_, [&](FunctionId id) { shape_control_flow(module_, module_.functions[id]); });
+    pass_launch_values(module_, components_);
+    std::vector<FunctionId> all;
+    for (const Component& component : components_)
+      all.insert(all.end(), component.members.begin(), component.members.end());
+    in_parallel(all, [&](FunctionId id) { shape_control_flow(module_, module_.functions[id]); });
+    prepare_stack();
     find_limits();
     callees_expose_shared_ = std::ranges::any_of(module_.functions, [](const Function& function) {
       return !function.signature.is_kernel && exposes_shared_address(function);
@@ -96,12 +96,18 @@ class Generator {
 
     result_.functions.resize(module_.functions.size());
     std::vector<FunctionId> alone;
-    std::vector<FunctionId> connected;
-    for (const FunctionId id : order_)
-      (module_.functions[id].signature.is_kernel && direct_callees_[id].empty() ? alone : connected).push_back(id);
-    in_parallel(alone, [&](FunctionId id) { compile(id, false); });
+    std::vector<Component> connected;
+    for (const Component& component : components_) {
+      const FunctionId first = component.members.front();
+      if (module_.functions[first].signature.is_kernel && component.callees.empty() && !component.is_recursive) {
+        alone.push_back(first);
+      } else {
+        connected.push_back(component);
+      }
+    }
+    in_parallel(alone, [&](FunctionId id) { compile(id, {}, false); });
     // They all keep clear of the same registers for spilled scalars, so one that needs more starts them over.
-    while (!std::ranges::all_of(connected, [&](FunctionId id) { return compile(id, true); })) {
+    while (!std::ranges::all_of(connected, [&](const Component& component) { return compile(component); })) {
     }
   }
 
@@ -119,31 +125,32 @@ class Generator {
     throw InputError(module_.position(signature.location), fmt::format("'{}' {}", signature.name, problem));
   }
 
-  void find_calls() {
-    IdVector<FunctionId, uint8_t> is_seen(module_.functions.size());
-    for (const FunctionId id : order_) {
-      const Function& function = module_.functions[id];
-      for (const Value call : calls_in(function)) {
-        const FunctionId callee(function[call].immediate());
-        if (function.op(call) != Op::call || module_.functions[callee].blocks.empty()) continue;
-        if (is_seen[callee] == 0) {
-          throw InputError(
-              module_.position(function.location(call)),
-              fmt::format("recursion is not supported on {} (in function '{}')", chip_.name, function.signature.name));
-        }
-        direct_callees_[id].push_back(callee);
+  void prepare_stack() {
+    for (const Component& component : components_) {
+      if (!component.is_recursive) continue;
+      convention_.stack_pointer = Operand::fixed(architecture_of(chip_).spare_scalars - 1);
+      for (const FunctionId id : component.members) {
+        for (const Slot& slot : module_.functions[id].slots)
+          convention_.stack_alignment = std::max<uint32_t>(convention_.stack_alignment, slot.alignment);
       }
-      is_seen[id] = 1;
     }
+  }
+
+  /// The stack pointer takes the last pair.
+  [[nodiscard]] uint32_t scalar_limit() const {
+    return architecture_of(chip_).spare_scalars - (convention_.stack_pointer.is_none() ? 0 : 2);
   }
 
   /// A function has the lowest limit of the kernels that reach it.
   void find_limits() {
     uint32_t lowest = addressable_vectors;
-    for (const FunctionId id : order_ | std::views::reverse) {
-      limits_[id] = std::min(limits_[id], register_limit(module_.functions[id].signature.bounds, chip_, options_));
-      for (const FunctionId callee : direct_callees_[id]) limits_[callee] = std::min(limits_[callee], limits_[id]);
-      lowest = std::min(lowest, limits_[id]);
+    for (const Component& component : components_ | std::views::reverse) {
+      uint32_t limit = addressable_vectors;
+      for (const FunctionId id : component.members)
+        limit = std::min({limit, limits_[id], register_limit(module_.functions[id].signature.bounds, chip_, options_)});
+      for (const FunctionId id : component.members) limits_[id] = limit;
+      for (const FunctionId callee : component.callees) limits_[callee] = std::min(limits_[callee], limit);
+      lowest = std::min(lowest, limit);
     }
     constexpr uint32_t most_words = 48;
     convention_.register_words = std::min(lowest / 2, most_words);
@@ -159,23 +166,57 @@ class Generator {
     return allocation;
   }
 
-  /// Returns false if the function needs more registers for spilled scalars than the convention had.
-  bool compile(FunctionId id, bool follows_convention) {
-    Callee self;
-    Usage below;
-    for (const FunctionId callee : direct_callees_[id]) {
-      const Usage& usage = result_.functions[callee].usage;
-      below.vector_registers = std::max(below.vector_registers, usage.vector_registers);
-      below.scalar_registers = std::max(below.scalar_registers, usage.scalar_registers);
-      below.uses_vcc |= usage.uses_vcc;
-      self.frame.start = std::max(self.frame.start, usage.scratch_bytes);
-      self.spill_lanes = std::max(self.spill_lanes, callees_[callee].spill_lanes);
+  /// What some functions need together.
+  struct Needs {
+    Usage usage;
+    Callee callee;
+  };
+
+  [[nodiscard]] Needs needs_of(std::span<const FunctionId> ids) const {
+    Needs all;
+    for (const FunctionId id : ids) {
+      const Usage& usage = result_.functions[id].usage;
+      all.usage.vector_registers = std::max(all.usage.vector_registers, usage.vector_registers);
+      all.usage.scalar_registers = std::max(all.usage.scalar_registers, usage.scalar_registers);
+      all.usage.uses_vcc |= usage.uses_vcc;
+      all.usage.has_dynamic_stack |= usage.has_dynamic_stack;
+      all.callee.frame.start = std::max(all.callee.frame.start, usage.scratch_bytes);
+      all.callee.spill_lanes = std::max(all.callee.spill_lanes, callees_[id].spill_lanes);
+      all.callee.stack_bytes = std::max(all.callee.stack_bytes, callees_[id].stack_bytes);
     }
-    MachineFunction& machine = result_.functions[id];
-    machine = select_function(
+    return all;
+  }
+
+  /// Returns false if a function needs more registers for spilled scalars than the convention had.
+  bool compile(const Component& component) {
+    const std::vector<FunctionId>& members = component.members;
+    Needs below = needs_of(component.callees);
+    if (!component.is_recursive) return compile(members.front(), below, true);
+
+    below.usage.has_dynamic_stack = below.callee.frame.is_recursive = true;
+    below.callee.registers = {scalar_limit(), limits_[members.front()]};
+    for (const FunctionId id : members) callees_[id] = below.callee;
+    if (!std::ranges::all_of(members, [&](FunctionId id) { return compile(id, below, true); })) return false;
+    // Callers outside the cycle can be told what it really changes.
+    const Needs all = needs_of(members);
+    uint32_t stack_bytes = below.callee.stack_bytes;
+    for (const FunctionId id : members) stack_bytes += callees_[id].stack_bytes - below.callee.stack_bytes;
+    for (const FunctionId id : members) {
+      Usage& usage = result_.functions[id].usage;
+      usage.vector_registers = all.usage.vector_registers;
+      usage.scalar_registers = all.usage.scalar_registers;
+      usage.uses_vcc = all.usage.uses_vcc;
+      usage.scratch_bytes = all.callee.frame.start;
+      callees_[id].registers = {scalar_limit(), std::max(usage.vector_registers, convention_.first_vector)};
+      callees_[id].stack_bytes = stack_bytes;
+    }
+    return true;
+  }
+
+  MachineFunction select(FunctionId id, Frame& frame) const {
+    MachineFunction machine = select_function(
         {module_, chip_, callees_, convention_, result_.flushes_singles, options_.has_lines, callees_expose_shared_},
-        module_.functions[id], self.frame);
-    machine.usage = below;
+        module_.functions[id], frame);
     check(machine, false, "selection");
     remove_dead_code(machine);
     check(machine, false, "removing dead code");
@@ -183,14 +224,20 @@ class Generator {
     check(machine, false, "combining accesses");
     if (options_.optimises) schedule(machine, limits_[id]);
     check(machine, false, "scheduling");
+    return machine;
+  }
+
+  bool compile(FunctionId id, const Needs& below, bool follows_convention) {
+    Callee self = below.callee;
+    MachineFunction& machine = result_.functions[id] = select(id, self.frame);
+    machine.usage = below.usage;
 
     // Scalars go first, as they spill into vector registers.
-    const uint32_t scalar_limit = machine.architecture().spare_scalars;
-    const Allocation scalars = allocate(machine, {Bank::scalar, 0, scalar_limit, scalar_limit});
+    const Allocation scalars = allocate(machine, {Bank::scalar, 0, scalar_limit(), scalar_limit()});
     SpillArea area{.first_lane = self.spill_lanes, .first_byte = self.frame.spills};
     self.spill_lanes += scalars.slots;
-    area.free_vector = std::max((self.spill_lanes + machine.wave_size() - 1) / machine.wave_size(),
-                                follows_convention ? convention_.first_vector : 0);
+    const uint32_t holders_end = (self.spill_lanes + machine.wave_size() - 1) / machine.wave_size();
+    area.free_vector = std::max(holders_end, follows_convention ? convention_.first_vector : 0);
     if (area.free_vector + std::max(fewest_for_values, follows_convention ? convention_.register_words : 0) >
         limits_[id])
       refuse(id, fmt::format("needs more than the {} vector registers that it may use", limits_[id]));
@@ -198,26 +245,56 @@ class Generator {
       return false;
     const uint32_t roomy = chip_.registers_for_waves(chip_.waves.waves_per_simd);
     const Allocation vectors = allocate(machine, {Bank::vector, area.free_vector, roomy, limits_[id]});
-    self.registers = {scalars.registers, vectors.registers};
-    callees_[id] = self;
+    if (!self.frame.is_recursive) self.registers = {scalars.registers, vectors.registers};
+    machine.usage.spilled_scalars = scalars.spilled;
+    machine.usage.spilled_vectors = vectors.spilled;
 
     area.vector_slots = vectors.slots;
     if (!follows_convention)
       area.accumulators = register_limit(module_.functions[id].signature.bounds, chip_, options_) - limits_[id];
-    lower_copies(machine, area);
-    check(machine, true, "lowering copies");
-    tidy(machine);
-    check(machine, true, "tidying");
-    machine.usage.spilled_scalars = scalars.spilled;
-    machine.usage.spilled_vectors = vectors.spilled;
-    machine.usage.scratch_bytes =
-        area.first_byte + 4 * (area.vector_slots - std::min(area.vector_slots, area.accumulators));
+    if (self.frame.is_recursive) {
+      self.stack_bytes += lower_on_stack(id, self.frame, area, holders_end - area.first_lane / machine.wave_size());
+    } else {
+      lower(machine, area);
+      machine.usage.scratch_bytes =
+          area.first_byte + 4 * (area.vector_slots - std::min(area.vector_slots, area.accumulators));
+    }
+    callees_[id] = self;
     finish(id, machine);
     return true;
   }
 
+  void lower(MachineFunction& machine, SpillArea& area) const {
+    lower_copies(machine, area);
+    check(machine, true, "lowering copies");
+    tidy(machine);
+    check(machine, true, "tidying");
+  }
+
+  /// Returns the size of the frame.
+  uint32_t lower_on_stack(FunctionId id, const Frame& frame, SpillArea area, uint32_t holders) const {
+    MachineFunction& machine = result_.functions[id];
+    area.stack_pointer = convention_.stack_pointer;
+    area.first_byte = 4 * holders;
+    lower(machine, area);
+    if (std::cmp_greater(area.first_byte + 4 * area.vector_slots, machine.architecture().largest_offset + 1))
+      refuse(id, fmt::format("is recursive and keeps {} values in memory at once, more than {} can address",
+                             area.vector_slots, chip_.name));
+    machine.usage.scratch_bytes = frame.spills;
+    return add_stack_frame(machine, convention_, frame, area, holders);
+  }
+
+  /// The stack follows the fixed frames. The kernel asks for the room that it takes without recursion.
+  void start_stack(FunctionId id, MachineFunction& kernel) const {
+    const auto start = static_cast<uint32_t>(align_up(kernel.usage.scratch_bytes, convention_.stack_alignment));
+    std::vector<Instruction>& code = kernel.blocks[Label(0)].code;
+    code.insert(code.begin(), Instruction{Opcode::s_mov_b32, {convention_.stack_pointer}, {Operand::constant(start)}});
+    kernel.usage.scratch_bytes = start + std::max(callees_[id].stack_bytes, 4U);
+  }
+
   void finish(FunctionId id, MachineFunction& machine) const {
     Usage& usage = machine.usage;
+    if (machine.is_kernel && usage.has_dynamic_stack) start_stack(id, machine);
     if (usage.scratch_bytes > chip_.local_bytes) {
       refuse(id, fmt::format("needs {} bytes of private memory for each work-item, and {} allows {}",
                              usage.scratch_bytes, chip_.name, chip_.local_bytes));
@@ -237,8 +314,7 @@ class Generator {
   const Chip& chip_;
   const Options& options_;
   MachineModule& result_;
-  std::vector<FunctionId> order_;
-  IdVector<FunctionId, std::vector<FunctionId>> direct_callees_;
+  std::vector<Component> components_;
   IdVector<FunctionId, uint32_t> limits_;  ///< On vector registers.
   Callees callees_;
   CallingConvention convention_;

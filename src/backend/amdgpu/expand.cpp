@@ -131,14 +131,19 @@ void expand_operations(Module& module, const Chip& chip, bool optimises, Machine
   result.flushes_singles = mostly_flushes(module);
   const std::vector<FunctionId> printing = expand_prints(module, result.printf_formats);
   Expander expander(module, chip, result.flushes_singles ? flag::flush : 0);
+  expand_indirect_calls(module);
+  for (Function& function : module.functions) {
+    if (expand_warp_instructions(module, function)) tidy_up(module, function, optimises);
+  }
   refuse_split_exchanges(module);
   check_wave_width(module, chip);
   for (const FunctionId id : module.functions.ids()) {
     Function& function = module.functions[id];
+    warn_of_spin_locks(module, function, result.warnings);
     const bool has_warps = chip.waves.wave_size != warp_size && widen_warps(function);
     if (expander.run(function) || has_warps || std::ranges::binary_search(printing, id))
       tidy_up(module, function, optimises);
-    prepare_barriers(module, function);
+    prepare_barriers(module, function, chip, result.warnings);
   }
   if (printing.empty()) return;
   remove_unused_functions(module);

@@ -15,9 +15,10 @@ bool depends_on_flushing(const Function& function, Value instruction);
 /// Whether an instruction is arithmetic on a pair of IEEE halves, which the chip has.
 bool is_packed_arithmetic(const Function& function, Value instruction);
 
-/// Leaves a legal module with no integer division, no `barrier_reduce`, no call to `print_function`, and no atomic
-/// that the chip lacks. A barrier that has to make stores to global memory visible is followed by a fence. Sets the
-/// `printf_formats` and `flushes_singles` of `result`.
+/// Leaves a legal module with no integer division, no `barrier_reduce`, no indirect call, no call to `print_function`,
+/// no atomic that the chip lacks, and no vote that is narrower than its waves. A barrier that has to make stores to
+/// global memory visible is followed by a fence. Sets the `printf_formats`, `warnings` and `flushes_singles` of
+/// `result`.
 void expand_operations(Module& module, const Chip& chip, bool optimises, MachineModule& result);
 
 }  // namespace heddle::amdgpu

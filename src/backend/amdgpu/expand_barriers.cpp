@@ -1,4 +1,5 @@
 // What a barrier needs besides `s_barrier`.
+#include <fmt/format.h>
 #include "analysis/block_depths.h"
 #include "analysis/control_flow.h"
 #include "backend/amdgpu/expansions.h"
@@ -56,25 +57,24 @@ void add_fences(Function& function) {
   });
 }
 
-/// PTX lets the lanes of a warp meet at different barriers. A wave would arrive once for each.
-void refuse_split_arrivals(const Module& module, const Function& function) {
-  const auto is_unaligned = [&](Value value) {
-    return function.op(value) == Op::barrier && (function[value].flags & flag::unaligned) != 0;
+/// The first barrier that is in another divergent branch than the one before it. A wave would arrive once for each.
+Value find_split_arrival(const Function& function, Flags required) {
+  const auto is_counted = [&](Value value) {
+    return function.op(value) == Op::barrier && (function[value].flags & required) == required;
   };
-  if (!any_instruction(function, is_unaligned)) return;
+  if (!any_instruction(function, is_counted)) return {};
   const IdVector<BlockId, BlockDepth> depths = block_depths(function);
   const Dominators dominators(function, predecessors_of(function));
   BlockId previous = entry_block;
   for (const BlockId block : function.blocks.ids()) {
     const ValueList& body = function.blocks[block].body;
-    const auto barrier = std::ranges::find_if(body, is_unaligned);
+    const auto barrier = std::ranges::find_if(body, is_counted);
     if (barrier == body.end()) continue;
-    if (depths[block].divergent != 0 && depths[previous].divergent != 0 && !dominators.dominates(previous, block)) {
-      throw InputError(module.position(function.location(*barrier)),
-                       "a barrier that a warp's lanes may reach by different branches is not supported on AMD chips");
-    }
+    if (depths[block].divergent != 0 && depths[previous].divergent != 0 && !dominators.dominates(previous, block))
+      return *barrier;
     previous = block;
   }
+  return {};
 }
 
 }  // namespace
@@ -99,9 +99,19 @@ Value expand_barrier_reduce(Builder& builder, Value reduction, VariableId tally)
   return builder.with_constant(mode == BarrierReduction::all ? Op::eq : Op::ne, total, 0);
 }
 
-void prepare_barriers(const Module& module, Function& function) {
+void prepare_barriers(const Module& module, Function& function, const Chip& chip, std::string& warnings) {
   if (!any_instruction(function, [&](Value value) { return function.op(value) == Op::barrier; })) return;
-  refuse_split_arrivals(module, function);
+  // PTX lets the lanes of a warp meet at different unaligned barriers, and different warps at any.
+  if (const Value barrier = find_split_arrival(function, flag::unaligned)) {
+    throw InputError(module.position(function.location(barrier)),
+                     "a barrier that a warp's lanes may reach by different branches is not supported on AMD chips");
+  }
+  if (const Value barrier = chip.waves.wave_size != warp_size ? find_split_arrival(function, 0) : Value()) {
+    warnings += fmt::format(
+        "{}: warning: barriers are in different branches, so on {} each 64 threads, and not only each warp, must take "
+        "the same one (in function '{}')\n",
+        module.position(function.location(barrier)), chip.name, function.signature.name);
+  }
   add_fences(function);
 }
 

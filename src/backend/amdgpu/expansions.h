@@ -26,8 +26,15 @@ Value expand_atomic_by_space(Builder& builder, Value atomic, bool is_lacking);
 
 /// `tally` is a word of shared memory.
 Value expand_barrier_reduce(Builder& builder, Value reduction, VariableId tally);
-/// Adds the fences that barriers need, and refuses those that a wave cannot keep.
-void prepare_barriers(const Module& module, Function& function);
+/// Adds the fences that barriers need, and refuses or warns of those that a wave cannot keep.
+void prepare_barriers(const Module& module, Function& function, const Chip& chip, std::string& warnings);
+
+void warn_of_spin_locks(const Module& module, const Function& function, std::string& warnings);
+
+void expand_indirect_calls(Module& module);
+
+/// Returns whether there were any.
+bool expand_warp_instructions(const Module& module, Function& function);
 
 /// Refuses the shuffles and votes at which the lanes of a warp might meet from different branches.
 void refuse_split_exchanges(const Module& module);

@@ -39,9 +39,10 @@ void pass_to_callees(Function& function, const IdVector<FunctionId, LaunchValues
   });
 }
 
-LaunchValues take_from_caller(const Module& module, Function& function) {
-  LaunchValues needs;
+/// Returns `needs`, followed by whatever else the function turns out to need.
+LaunchValues take_from_caller(const Module& module, Function& function, LaunchValues needs) {
   const size_t declared = function.blocks[entry_block].parameters.size();
+  for (const LaunchValue& needed : needs) function.add_parameter(entry_block, needed.type);
   const auto replace = [&](Value value) {
     const auto instruction = function[value];
     const uint32_t immediate = instruction.immediate();
@@ -76,14 +77,27 @@ bool is_placed_by_launch(const Variable& variable) {
   return variable.space == Space::shared || variable.name == printf_buffer_name;
 }
 
-void pass_launch_values(Module& module, std::span<const FunctionId> order) {
+void pass_launch_values(Module& module, std::span<const Component> components) {
   IdVector<FunctionId, LaunchValues> needs(module.functions.size());
   bool any = false;
-  for (const FunctionId id : order) {
-    Function& function = module.functions[id];
-    if (any) pass_to_callees(function, needs);
-    if (!function.signature.is_kernel) needs[id] = take_from_caller(module, function);
-    any |= !needs[id].empty();
+  for (const Component& component : components) {
+    if (component.is_recursive) {
+      // The functions of a cycle all take the same, which a trial on copies of them finds.
+      LaunchValues common;
+      for (const FunctionId id : component.members) {
+        Function trial = module.functions[id];
+        pass_to_callees(trial, needs);
+        common = take_from_caller(module, trial, std::move(common));
+      }
+      for (const FunctionId id : component.members) needs[id] = common;
+      any |= !common.empty();
+    }
+    for (const FunctionId id : component.members) {
+      Function& function = module.functions[id];
+      if (any) pass_to_callees(function, needs);
+      if (!function.signature.is_kernel) needs[id] = take_from_caller(module, function, needs[id]);
+      any |= !needs[id].empty();
+    }
   }
 }
 

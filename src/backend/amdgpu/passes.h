@@ -52,6 +52,11 @@ void lower_copies(MachineFunction& function, SpillArea& area);
 /// Removes the masks that turned out to be unused, and the blocks and branches that do nothing or are not worth it.
 void tidy(MachineFunction& function);
 
+/// Makes a recursive function move the stack pointer, and preserve the vector registers that hold its spilled scalars,
+/// which are `holders` from the one of `area.first_lane` on. Returns the size of its frame.
+uint32_t add_stack_frame(MachineFunction& function, const CallingConvention& convention, const Frame& frame,
+                         const SpillArea& area, uint32_t holders);
+
 /// Starts a kernel with what its chip's launch leaves undone: packing the work-item's indices and finding its scratch.
 void add_prologue(MachineFunction& kernel);
 

@@ -89,14 +89,20 @@ class ControlSelector {
 
   void lay_out_frame(Frame& frame) {
     const Environment& environment = context_.environment;
-    uint64_t end = frame.start + bytes_passed_in_frame(function_, environment.convention);
+    const uint64_t end = frame.start + bytes_passed_in_frame(function_, environment.convention);
     out_.frame_start = frame.start;
+    uint64_t objects_end = frame.is_recursive ? 0 : end;
     for (const Slot& slot : function_.slots) {
-      end = align_up(end, slot.alignment);
-      out_.slot_offsets.add(end);
-      end += slot.size;
+      objects_end = align_up(objects_end, slot.alignment);
+      out_.slot_offsets.add(objects_end);
+      objects_end += slot.size;
     }
-    frame.spills = std::min<uint64_t>(align_up(end, 4), INT32_MAX);
+    objects_end = std::min<uint64_t>(objects_end, 1U << 30);
+    frame.spills = align_up(frame.is_recursive ? end : objects_end, 4);
+    if (!frame.is_recursive) return;
+    frame.stacked_objects = align_up(objects_end, environment.convention.stack_alignment);
+    out_.slot_base = environment.convention.stack_pointer;
+    for (uint32_t& offset : out_.slot_offsets) offset -= frame.stacked_objects;
   }
 
   void add_block() {

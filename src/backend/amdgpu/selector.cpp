@@ -36,20 +36,39 @@ Halves Selector::leaf(Value value) {
       if (function.type(value) == Type::pred) return {constant_mask(bits != 0), zero};
       return {Operand::constant(bits), Operand::constant(bits >> 32)};
     }
-    case Op::slot_address: return {Operand::constant(slot_offsets[SlotId(immediate)]), zero};
-    case Op::address_of: break;
-    default:
-      throw InputError(module.position(function.signature.location), "addresses of functions are not supported on AMD");
+    case Op::slot_address: {
+      const Operand offset = Operand::constant(slot_offsets[SlotId(immediate)]);
+      if (slot_base.is_none()) return {offset, zero};
+      return {once_in_block({value, Value(), 0}, [&] { return scalar_op(Opcode::s_add_i32, {slot_base, offset}); }),
+              zero};
+    }
+    case Op::address_of:
+      if (is_placed_by_launch(module.variables[VariableId(immediate)])) return launch_addresses[VariableId(immediate)];
+      [[fallthrough]];
+    default: return address_in_code_object(value);
   }
-  const Variable& variable = module.variables[VariableId(immediate)];
-  if (is_placed_by_launch(variable)) return launch_addresses[VariableId(immediate)];
-  if (variable.linkage == Linkage::imported || !variable.handle.empty()) {
+}
+
+Halves Selector::address_in_code_object(Value value) {
+  const uint32_t target = function[value].immediate();
+  const bool is_function = function.op(value) == Op::function_address;
+  const auto require = [&](bool is_defined, std::string_view name, std::string_view kind) {
+    if (is_defined) return;
     throw InputError(module.position(function.signature.location),
-                     fmt::format("'{}' is not memory that the module defines, which AMD code needs", variable.name));
+                     fmt::format("'{}' is not {} that the module defines, which AMD code needs", name, kind));
+  };
+  if (is_function) {
+    const Function& named = module.functions[FunctionId(target)];
+    require(!named.blocks.empty(), named.signature.name, "a function");
+  } else {
+    const Variable& variable = module.variables[VariableId(target)];
+    require(variable.linkage != Linkage::imported && variable.handle.empty(), variable.name, "memory");
   }
   if (places_[value].low.is_none() || address_blocks_[value] != block) {
     const Operand address = scalar_temp(2);
-    emit(Opcode::p_address, {address}, {}).target = immediate;
+    Instruction& instruction = emit(Opcode::p_address, {address}, {});
+    instruction.target = target;
+    instruction.is_far = is_function;
     places_[value] = halves_of(address);
     address_blocks_[value] = block;
   }
@@ -142,7 +161,7 @@ void select_instruction(Selector& selector, Value instruction) {
     case Op::cast_space: select_memory(selector, instruction); break;
     case Op::special: select_special(selector, instruction); break;
     case Op::call: select_call(selector, instruction); break;
-    case Op::call_indirect: selector.refuse(instruction, "an indirect call");
+
     case Op::clock:
     case Op::barrier:
     case Op::warp_barrier:

@@ -87,6 +87,7 @@ class Selector : public Emitter {
 
   // Set on entry.
   IdVector<SlotId, uint32_t> slot_offsets;
+  Operand slot_base;                                         ///< What those count from in a recursive function.
   absl::flat_hash_map<VariableId, Halves> launch_addresses;  ///< Of the variables that `is_placed_by_launch`.
   Operand kernel_arguments;
   Operand thread_indices;
@@ -97,6 +98,7 @@ class Selector : public Emitter {
 
  private:
   Halves leaf(Value value);
+  Halves address_in_code_object(Value value);
 
   IdVector<Value, Halves> places_;
   absl::flat_hash_map<Value, Halves> lane_copies_;

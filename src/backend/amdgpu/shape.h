@@ -1,6 +1,7 @@
 // Rewrites of the IR that leave it in the shape that selection expects.
 #pragma once
 
+#include "backend/amdgpu/calls.h"
 #include "ir/module.h"
 
 namespace heddle::amdgpu {
@@ -14,8 +15,8 @@ inline constexpr std::string_view trap_function = "__heddle_trap";
 void shape_control_flow(Module& module, Function& function);
 
 /// What only a kernel can know (its indices, and where its shared variables and its `printf` buffer are) becomes
-/// further parameters of the functions that need it. Their signatures do not show those. `order` has callees first.
-void pass_launch_values(Module& module, std::span<const FunctionId> order);
+/// further parameters of the functions that need it. Their signatures do not show those.
+void pass_launch_values(Module& module, std::span<const Component> components);
 
 /// Whether the address of a variable differs between kernels or launches.
 bool is_placed_by_launch(const Variable& variable);

@@ -80,11 +80,19 @@ class Check {
 
 void refuse_split_exchanges(const Module& module) {
   IdVector<FunctionId, Kinds> in_functions(module.functions.size());
-  for (const FunctionId id : callees_first(module)) {
-    const Function& function = module.functions[id];
-    for (const Block& block : function.blocks) {
-      for (const Value value : block.body) in_functions[id] |= kinds_of(function, value, in_functions);
+  const std::vector<FunctionId> order = callees_first(module);
+  // Only recursion takes more than two rounds.
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const FunctionId id : order) {
+      const Kinds known = in_functions[id];
+      for (const Block& block : module.functions[id].blocks) {
+        for (const Value value : block.body) in_functions[id] |= kinds_of(module.functions[id], value, in_functions);
+      }
+      has_grown |= in_functions[id] != known;
     }
+  }
+  for (const FunctionId id : order) {
+    const Function& function = module.functions[id];
     if (in_functions[id] == 0) continue;
     Check check(module, function);
     for (const BlockId block : function.blocks.ids()) {

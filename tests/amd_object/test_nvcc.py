@@ -1,0 +1,56 @@
+"""What nvcc makes of warp-level CUDA gives the right results on every generation of AMD's chips."""
+
+import itertools
+import os
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from llvm_tools import run
+
+HEDDLE = Path(os.environ["HEDDLE"]).resolve()
+THREADS = 160
+SOURCE = """
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+
+__device__ int own() { return threadIdx.x * threadIdx.x % 101 - 40; }
+
+extern "C" __global__ void warp_sums(int* out) {
+  int sum = own();
+  for (int distance = warpSize / 2; distance > 0; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
+  if (threadIdx.x % warpSize == 0) out[threadIdx.x / warpSize] = sum;
+}
+
+extern "C" __global__ void block_scan(int* out) {
+  using Scan = cub::BlockScan<int, THREADS>;
+  __shared__ Scan::TempStorage storage;
+  Scan(storage).InclusiveSum(own(), out[threadIdx.x]);
+}
+
+extern "C" __global__ void block_sum(int* out) {
+  using Reduce = cub::BlockReduce<int, THREADS>;
+  __shared__ Reduce::TempStorage storage;
+  const int sum = Reduce(storage).Sum(own());
+  if (threadIdx.x == 0) *out = sum;
+}
+"""
+
+
+@unittest.skipUnless(shutil.which("nvcc"), "needs nvcc")
+class FromNvcc(unittest.TestCase):
+    def test_a_shuffle_reduction_and_cubs_scan_and_sum(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "warps.cu").write_text(SOURCE)
+        run("nvcc", "-ptx", "-arch=sm_80", f"-DTHREADS={THREADS}", folder / "warps.cu", "-o", folder / "warps.ptx")
+        numbers = [thread * thread % 101 - 40 for thread in range(THREADS)]
+        expected = {
+            "warp_sums": [sum(numbers[first : first + 32]) for first in range(0, THREADS, 32)],
+            "block_scan": list(itertools.accumulate(numbers)),
+            "block_sum": [sum(numbers)],
+        }
+        for chip, (kernel, values) in itertools.product(("gfx1030", "gfx1100", "gfx1200", "gfx942"), expected.items()):
+            launch = ("--kernel", kernel, "--grid", 1, "--block", THREADS, f"out=-:i32:{len(values)}")
+            printed = run(HEDDLE, "run", folder / "warps.ptx", "--target", chip, "--verify", *launch)
+            self.assertEqual(list(map(int, printed.split())), values, f"{kernel} on {chip}")
