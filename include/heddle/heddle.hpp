@@ -17,10 +17,10 @@
 #include <utility>
 #include <vector>
 
-namespace heddle {
+namespace heddle {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot do that with an inline one.
 inline namespace api {
 
-enum class Severity : heddle_severity {
+enum class Severity : uint8_t {
   note = HEDDLE_SEVERITY_NOTE,
   warning = HEDDLE_SEVERITY_WARNING,
   error = HEDDLE_SEVERITY_ERROR,

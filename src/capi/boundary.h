@@ -11,8 +11,8 @@ namespace heddle::capi {
 /// Runs `work` with a new log, which goes to `*log` if that is wanted, and turns what it throws into a status.
 heddle_status attempt(heddle_log** log, absl::FunctionRef<void(heddle_log&)> work) noexcept;
 
-/// Runs `work` on a thread of its own, waits for it, and passes on what it throws. The caller's stack may be too small
-/// for Clang, and its rounding mode or flushing of denormals would change what constants fold to and kernels compute.
+/// Runs `work` on a thread of its own, waits for it, and passes on what it throws. The caller's stack may be very
+/// small, and its rounding mode or flushing of denormals would change what constants fold to and kernels compute.
 void run_apart(absl::FunctionRef<void()> work);
 
 /// Throws `UsageError` if a pointer that the caller gave is null.

@@ -13,13 +13,6 @@
 namespace heddle::test {
 namespace {
 
-/// LLVM's parser recurses without a limit, and overflows any stack on this.
-std::string endless_type() {
-  std::string text = "@x = external global ";
-  text.append(size_t{2} << 20, '{');
-  return text;
-}
-
 TEST(Guest, NeitherPrintsNorExits) {
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
@@ -32,7 +25,13 @@ TEST(Guest, NeitherPrintsNorExits) {
   const std::string said = testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr();
   EXPECT_EQ(said, "");
   EXPECT_EQ(printed, "that");
-  failure(HEDDLE_INPUT_ERROR, "a.ll", [] { return compile("a.ll", endless_type()); });
+  EXPECT_NE(report, "");
+}
+
+TEST(Guest, RefusesInputThatWouldOverflowAStack) {
+  const std::string many(size_t{2} << 20, '{');
+  failure(HEDDLE_INPUT_ERROR, "a.ll", [&] { return compile("a.ll", "@x = external global " + many); });
+  failure(HEDDLE_INPUT_ERROR, "a.cl", [&] { return compile("a.cl", "int x = " + std::string(many.size(), '!')); });
 }
 
 TEST(Guest, IgnoresTheCallersRoundingMode) {
