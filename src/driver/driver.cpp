@@ -121,6 +121,8 @@ Module read_module(const Source& source, const CompileOptions& options) {
   const PassMonitor monitor(options.passes);
   Module module = timed(options, "read", [&] { return read_language(source, options); });
   check_limits(module, source.path);
+  // It is valid in some languages, but more often what a failed command left.
+  if (source.contents.empty()) options.clang.warn(source.path + ": warning: the input is empty\n");
   monitor.after_reading(module);
   if (!options.kernels.empty()) keep_only(module, source.path, options.kernels);
   return module;

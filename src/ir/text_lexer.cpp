@@ -122,7 +122,10 @@ void TextLexer::fail(Location at, std::string_view message) const {
 }
 
 void TextLexer::fail_expecting(std::string_view description) const {
-  const std::string found = at_line_end() ? "the end of the line" : "'" + std::string(token_) + "'";
+  std::string found = at_line_end() ? "the end of the line" : "'" + std::string(token_) + "'";
+  if (const auto first = static_cast<uint8_t>(found[1]); first < ' ' || first > '~') {
+    found = "the stray byte " + std::to_string(first);
+  }
   fail(location_, "expected " + std::string(description) + ", found " + found);
 }
 

@@ -56,6 +56,20 @@ TEST(Compiling, FindsHeadersInMemory) {
   }
 }
 
+TEST(Compiling, DecodesSourcesAndHeadersAsTheyWereSaved) {
+  const auto in_utf16 = [](std::string_view text) {
+    std::string bytes = "\xff\xfe";
+    for (const char c : text) bytes += {c, '\0'};
+    return bytes;
+  };
+  Options options;
+  options.header("six.h", in_utf16("#define SIX \\\r\n 6")).header("one.h", "\xef\xbb\xbf#define ONE 1");
+  const std::string source = "#include <six.h>\r\n#include <one.h>\r\nkernel void k(global int *x) { *x = SIX + ONE; }";
+  int seven = 0;
+  compile("main", in_utf16(source + '\0'), options).kernel("k").run(Launch({}, {}).buffer(&seven, sizeof seven));
+  EXPECT_EQ(seven, 7);
+}
+
 TEST(Compiling, TakesDiagnosticsApart) {
   const char* const source = "#include \"bad.h\"\nkernel void k(global char *x) { *x = 1000; } // a.c:9:9: error: no";
   const Log log = failure(HEDDLE_INPUT_ERROR, "bad.h:2:18: error: ", [&] {

@@ -53,6 +53,17 @@ class EncodingTest(SandboxTest):
         self.heddle("compile", self.write("k.cl", OPENCL), "--target", "gfx1100", "-o", "K.S")
         self.assertIn("s_endpgm", (self.folder / "K.S").read_text())
 
+    def test_an_empty_source_gets_a_warning(self) -> None:
+        for name in ("k.cl", "k.ll"):
+            result = self.heddle("compile", *TARGET, self.write(name, b"\xff\xfe"))
+            self.assertEqual(result.stderr, f"{name}: warning: the input is empty\n")
+
+    def test_a_stray_byte_is_named_by_its_number(self) -> None:
+        name = self.write("k.hir", IR.replace("kernel ", "kernel\u00a0"))
+        self.assertIn(
+            "3:7: error: expected '@', found the stray byte 194", self.heddle("compile", *TARGET, name, status=1).stderr
+        )
+
     def test_included_headers(self) -> None:
         twice = '#include "the header.H"\n' * 2
         main = self.write("k.cl", twice + "kernel void k(global int *out) { *out = VALUE; }\n")
@@ -136,6 +147,7 @@ PASTED = (
     (PTX.replace("<2>", "&lt;2&gt;"), 5, "HTML's escapes"),
     (PTX.replace("  ", "\u00a0\u00a0"), 5, "non-breaking space"),
     ("Copy\n" + PTX.replace(" ", "\u00a0"), 1, "'Copy'"),
+    (PTX.replace("ret", "\x1b[1mret\x1b[0m"), 8, "colour code"),
     (with_line(6, ".pragma “nounroll”;"), 6, "curly quote"),
     (PTX.replace("1234", "\u22121234"), 7, "minus"),
 )

@@ -23,6 +23,7 @@ struct Sign {
 constexpr auto strange_characters = std::to_array<Sign>({
     {"\u00a0", "a non-breaking space (U+00A0)"},
     {"\xa0", "a non-breaking space (0xA0)"},
+    {"\x1b[", "a terminal's colour code"},
     {"\u202f", "a non-breaking space (U+202F)"},
     {"\u2002", "a wide space (U+2002)"},
     {"\u2003", "a wide space (U+2003)"},
