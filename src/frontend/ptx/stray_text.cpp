@@ -90,8 +90,8 @@ std::string_view what_is_wrong(std::string_view line, bool precedes_version) {
 }
 
 /// From `start` to the end of its line or to a comment.
-std::string_view rest_of_line(std::string_view text, const char* start) {
-  std::string_view line = text.substr(static_cast<size_t>(start - text.data()));
+std::string_view rest_of_line(std::string_view text, size_t start) {
+  std::string_view line = text.substr(start);
   line = line.substr(0, line.find('\n'));
   line = line.substr(0, std::min(line.find("//"), line.find("/*")));
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);
@@ -138,9 +138,9 @@ std::optional<StrayLine> find_stray_line(std::string_view text, uint32_t failed_
   const std::deque<Token> starts = line_starts_up_to(text, failed_line);
   const size_t version = text.find(".version");
   for (const Token& start : starts) {
-    const std::string_view line = rest_of_line(text, start.text.data());
-    const bool precedes_version =
-        version != nowhere && start.text.data() < text.data() + version && start.kind != TokenKind::directive;
+    const auto position = static_cast<size_t>(start.text.data() - text.data());
+    const std::string_view line = rest_of_line(text, position);
+    const bool precedes_version = version != nowhere && position < version && start.kind != TokenKind::directive;
     const std::string_view problem = line.empty() ? "" : what_is_wrong(line, precedes_version);
     if (!problem.empty()) {
       return StrayLine{start.line, fmt::format("this line is not PTX: {} {}; {}", excerpt(line), problem, advice)};
