@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -144,8 +145,10 @@ class Program:
             self._program.write_variable(symbol, contents.tobytes(), whole_number(offset, "the offset", 64))
 
 
-def encode(text: str | bytes) -> bytes:
-    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+def encode(text: str | bytes, what: str) -> bytes:
+    if not isinstance(text, str | bytes | bytearray | memoryview):
+        raise TypeError(f"{what} must be text or bytes, not {type(text).__name__}")
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
 
 
 def each_of(words: Iterable[PathLike], what: str) -> Iterator[PathLike]:
@@ -176,6 +179,8 @@ def compile(
     if isinstance(source, os.PathLike):
         name = name or os.fspath(source)
         source = Path(source).read_bytes()
+    elif isinstance(source, str) and re.fullmatch(r"[^\s;]+\.\w+", source):
+        raise UsageError(f"text is taken as the source itself; to compile a file, pass pathlib.Path({source!r})")
     words: list[PathLike] = [f"-x{language}"] if language else []
     for macro, value in (defines or {}).items():
         words += ["-D", macro if value is None else f"{macro}={int(value) if isinstance(value, bool) else value}"]
@@ -186,9 +191,10 @@ def compile(
 
     options = _native.Options()
     with raising():
-        options.target(target or "")
+        options.target(str(target or ""))
         for word in words:
             options.flag(os.fsencode(word))
         for header, contents in (headers or {}).items():
-            options.header(encode(header), encode(contents))
-        return Program(_native.compile(os.fsencode(name or "<source>"), encode(source), options), target or None)
+            options.header(encode(header, "a header's name"), encode(contents, "a header"))
+        program = _native.compile(os.fsencode(name or "<source>"), encode(source, "the source"), options)
+    return Program(program, target or None)

@@ -38,7 +38,8 @@ Scalar convert(Integer number, const heddle_parameter& parameter, const std::str
   const unsigned width = parameter.kind() == HEDDLE_PARAMETER_INTEGER ? 8 * parameter.size() : 64;
   // Where the input does not say whether it is signed, it may be either.
   const uint64_t most_negative = parameter.number_type.starts_with('u') ? 0 : sign_bit(width);
-  const uint64_t most_positive = low_mask(parameter.number_type.starts_with('i') ? width - 1 : width);
+  const uint64_t most_positive =
+      parameter.is_bool ? 1 : low_mask(parameter.number_type.starts_with('i') ? width - 1 : width);
   const bool fits = number.magnitude <= (number.is_negative ? most_negative : most_positive);
   if (!fits && parameter.kind() == HEDDLE_PARAMETER_INTEGER) {
     throw UsageError(fmt::format("{}{} does not fit parameter {}, which takes {}{} to {}",

@@ -55,7 +55,7 @@ heddle_kernel::heddle_kernel(const heddle_program& owner, Signature as_read, con
   for (Parameter& parameter : signature.parameters) {
     const DeclaredParameter known = is_declared ? source->second[parameters.size()] : DeclaredParameter{parameter.name};
     parameter.name = known.name;
-    parameters.push_back({parameter, known.number_type});
+    parameters.push_back({parameter, known.number_type, known.is_bool});
   }
 }
 

@@ -9,6 +9,7 @@
 struct heddle_parameter {
   heddle::Parameter declared;
   std::string number_type;
+  bool is_bool = false;
 
   [[nodiscard]] heddle_parameter_kind kind() const;
   /// Of a number or a struct, in bytes. Otherwise 0.

@@ -127,6 +127,15 @@ TEST(Arguments, MustSuitTheirParameters) {
           [&] { kernel.run(Launch({}, {2048}).buffer(&x, 4).value(0).value(0).value(0)); });
 }
 
+TEST(Arguments, ForABoolAreOnlyZeroAndOne) {
+  const Kernel kernel =
+      compile("a.cu", "__global__ void k(int *x, bool b) { *x = b; }", Options().flag("-xnvrtc")).kernel("k");
+  int x = 0;
+  kernel.run(Launch({}, {}).buffer(&x, 4).value(true));
+  EXPECT_EQ(x, 1);
+  failure(HEDDLE_USAGE_ERROR, "takes 0 to 1", [&] { kernel.run(Launch({}, {}).buffer(&x, 4).value(2)); });
+}
+
 TEST(Arguments, AreLooserWhereTheInputSaysLess) {
   float real = 0;
   compile("a.ptx", store_ptx).kernel("store").run(Launch({}, {}).buffer(&real, 4).value(1.5));

@@ -94,6 +94,8 @@ class CompileTest(unittest.TestCase):
         for request in requests:
             with self.subTest(request), self.assertRaises(heddle.UsageError):
                 heddle.compile(SCALE, **request)
+        with self.assertRaisesRegex(heddle.UsageError, "pathlib.Path"):
+            heddle.compile("kernels/blur.cl")
         with self.assertRaisesRegex(heddle.UsageError, "needs a target"):
             _ = only_kernel(SCALE).registers
 

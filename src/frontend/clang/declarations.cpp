@@ -40,7 +40,8 @@ std::vector<DeclaredParameter> declared_parameters(const clang::Decl& kernel) {
   for (const clang::ParmVarDecl* parameter : kernel.getAsFunction()->parameters()) {
     const clang::QualType type = parameter->getType();
     parameters.push_back({parameter->getNameAsString(),
-                          number_type(type->isPointerType() ? type->getPointeeType() : type, kernel.getASTContext())});
+                          number_type(type->isPointerType() ? type->getPointeeType() : type, kernel.getASTContext()),
+                          type->isBooleanType()});
   }
   return parameters;
 }

@@ -16,6 +16,7 @@ struct DeclaredParameter {
   /// The numbers that it holds or points at, as `heddle run` names them: `f32` for `float`, `float4` and `float*`.
   /// Empty if they are of several types, or if that is not known.
   std::string number_type;
+  bool is_bool = false;
 };
 
 /// By the kernel's symbol.
