@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/error.h"
@@ -26,7 +27,7 @@ class Checker {
       if (c == '"' || c == ';') at = std::min(text_.find(c == '"' ? '"' : '\n', at + 1), text_.size());
       if (c == ')' || c == ']' || c == '}' || c == '>') --depth;
       if ((c == '(' || c == '[' || c == '{' || c == '<') && ++depth > limits::brackets) {
-        refuse(&text_[at], "brackets are nested too deeply", limits::brackets);
+        refuse(at, "brackets are nested too deeply", limits::brackets);
       }
     }
   }
@@ -68,13 +69,13 @@ class Checker {
       const bool is_pointer = type.body.substr(at, type.body.find(',', at) - at).find('*') != nowhere;
       if (!is_pointer) size.add_member(size_of(member, depth + 1));
     }
-    if (const auto excess = size.excess()) refuse(type.body.data(), excess->what, excess->limit);
+    if (const auto excess = size.excess()) refuse(type.body.data() - text_.data(), excess->what, excess->limit);
     type.size = size;
     return size;
   }
 
-  [[noreturn]] void refuse(const char* place, std::string_view what, uint64_t limit) const {
-    const auto line = static_cast<uint32_t>(1 + std::count(text_.data(), place, '\n'));
+  [[noreturn]] void refuse(size_t position, std::string_view what, uint64_t limit) const {
+    const auto line = static_cast<uint32_t>(1 + std::ranges::count(text_.substr(0, position), '\n'));
     throw InputError(format_position(path_, line, 0), fmt::format("{}: the limit is {}", what, limit));
   }
 
