@@ -4,22 +4,12 @@
 
 #include <algorithm>
 
+#include "ir/own_position.h"
 #include "report/names.h"
 #include "support/saved_text.h"
 
 namespace heddle {
 namespace {
-
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-bool is_library_file(std::string_view path) {
-  constexpr std::array<std::string_view, 7> folders = {
-      "/usr/include/", "/usr/lib/", "/lib/clang/", "/lib/heddle/clang/", "/.julia/", "/site-packages/", "/<headers>"};
-  if (std::ranges::any_of(folders, [&](std::string_view folder) { return contains(path, folder); })) return true;
-  // Julia names the files of its own library without a folder.
-  if (path.ends_with(".jl")) return !path.starts_with('/');
-  return contains(path, "/cuda") && contains(path, "/include/");
-}
 
 /// The position of the edge that a branch takes when the magnitude of a float is huge, if that is what it tests.
 std::optional<size_t> edge_for_huge_value(const Function& function, const Terminator& end) {

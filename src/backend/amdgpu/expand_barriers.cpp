@@ -3,6 +3,7 @@
 #include "analysis/block_depths.h"
 #include "analysis/control_flow.h"
 #include "backend/amdgpu/expansions.h"
+#include "ir/own_position.h"
 #include "support/error.h"
 #include "transform/rewrite.h"
 
@@ -103,14 +104,14 @@ void prepare_barriers(const Module& module, Function& function, const Chip& chip
   if (!any_instruction(function, [&](Value value) { return function.op(value) == Op::barrier; })) return;
   // PTX lets the lanes of a warp meet at different unaligned barriers, and different warps at any.
   if (const Value barrier = find_split_arrival(function, flag::unaligned)) {
-    throw InputError(module.position(function.location(barrier)),
+    throw InputError(own_position(module, function, barrier),
                      "a barrier that a warp's lanes may reach by different branches is not supported on AMD chips");
   }
   if (const Value barrier = chip.waves.wave_size != warp_size ? find_split_arrival(function, 0) : Value()) {
     warnings += fmt::format(
         "{}: warning: barriers are in different branches, so on {} each 64 threads, and not only each warp, must take "
         "the same one (in function '{}')\n",
-        module.position(function.location(barrier)), chip.name, function.signature.name);
+        own_position(module, function, barrier), chip.name, function.signature.name);
   }
   add_fences(function);
 }

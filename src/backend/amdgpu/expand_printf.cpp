@@ -12,6 +12,7 @@
 #include "analysis/provenance.h"
 #include "backend/amdgpu/expand.h"
 #include "backend/amdgpu/expansions.h"
+#include "ir/own_position.h"
 #include "support/error.h"
 #include "transform/atomic_loop.h"
 #include "transform/normalise.h"
@@ -117,7 +118,7 @@ class Planner {
 
  private:
   [[noreturn]] void refuse(std::string_view construct) const {
-    throw InputError(module_.position(function_.location(call_)),
+    throw InputError(own_position(module_, function_, call_),
                      fmt::format("{} is not supported on AMD chips", construct));
   }
 

@@ -7,6 +7,7 @@
 #include "backend/amdgpu/alu.h"
 #include "backend/amdgpu/context.h"
 #include "backend/amdgpu/shape.h"
+#include "ir/own_position.h"
 #include "support/error.h"
 
 namespace heddle::amdgpu {
@@ -135,7 +136,7 @@ Operand Selector::shared_copy(std::span<const Operand> parts) {
 }
 
 void Selector::refuse(Value instruction, std::string_view construct) const {
-  throw InputError(module.position(function.location(instruction)),
+  throw InputError(own_position(module, function, instruction),
                    fmt::format("{} is not supported on {} (in function '{}')", construct, context.environment.chip.name,
                                function.signature.name));
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/divergence.h"
 #include "backend/amdgpu/expansions.h"
+#include "ir/own_position.h"
 
 namespace heddle::amdgpu {
 namespace {
@@ -96,7 +97,7 @@ void warn_of_spin_locks(const Module& module, const Function& function, std::str
         "{}: warning: this spin lock is released after its loop, so on AMD chips it hangs if two lanes of a wave want "
         "it; "
         "release it inside the loop (in function '{}')\n",
-        module.position(function.location(access)), function.signature.name);
+        own_position(module, function, access), function.signature.name);
   }
 }
 

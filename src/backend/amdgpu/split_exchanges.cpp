@@ -5,6 +5,7 @@
 #include "analysis/block_depths.h"
 #include "analysis/control_flow.h"
 #include "backend/amdgpu/expansions.h"
+#include "ir/own_position.h"
 #include "support/error.h"
 #include "transform/call_graph.h"
 
@@ -42,7 +43,7 @@ class Check {
       const Exchange here{block, function_.op(value) == Op::call ? Value() : function_.operand(value, 0)};
       std::vector<Exchange>& earlier = recent_[std::countr_zero(kinds)];
       if (std::ranges::any_of(earlier, [&](const Exchange& other) { return may_meet(other, here); })) {
-        throw InputError(module_.position(function_.location(value)),
+        throw InputError(own_position(module_, function_, value),
                          "a shuffle or a vote that a warp's lanes may reach by different branches is not supported on "
                          "AMD chips");
       }
