@@ -102,6 +102,14 @@ define ptx_kernel void @k{n}(ptr addrspace(1) %data) {{
     return 'target triple = "nvptx64-nvidia-cuda"\n' + repeated(pair, count)
 
 
+def call_chain(depth: int) -> str:
+    def link(n: int) -> str:
+        return f"uint f{n + 1}(uint x, global uint *p) {{ return (f{n}(x * x + p[{n}], p) ^ {n}) + (x >> 3); }}\n"
+
+    last = f"kernel void k(global uint *p) {{ p[get_global_id(0)] = f{depth}(*p, p); }}\n"
+    return "uint f0(uint x, global uint *p) { return x; }\n" + repeated(link, depth) + last
+
+
 def private_tables(count: int) -> str:
     def one(n: int) -> str:
         stores = repeated(lambda i: f"t[{i}] = {(n + 2) * (i + 3) ** 3};", 20)
@@ -131,6 +139,7 @@ SHAPES = (
     Shape("loops", ".ptx", 1000, in_a_row(loop)),
     Shape("nested ifs", ".ptx", 500, nested_ifs),
     Shape("nested loops", ".ptx", 200, nested_loops),
+    Shape("nested calls", ".cl", 400, call_chain),
     Shape("kernels", ".ptx", 500, many_kernels),
     Shape("megabytes of PTX", ".ptx", 3, large_module, least=0),
     Shape("irreducible loops", ".ptx", 300, in_a_row(irreducible_loop)),

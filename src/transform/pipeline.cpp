@@ -7,6 +7,7 @@
 #include <ranges>
 #include <span>
 
+#include "transform/call_chains.h"
 #include "transform/call_graph.h"
 #include "transform/parameter_spaces.h"
 #include "transform/pass_runner.h"
@@ -140,20 +141,22 @@ void decide_inlining(Function& function, uint32_t calls) {
   if (is_undecided && is_worth_inlining(function, calls)) function.signature.inlining = Inlining::always;
 }
 
-void optimise_and_inline(Module& module, const PipelineOptions& options) {
+/// Returns false if some inlining has been put off.
+bool optimise_and_inline(Module& module, const PipelineOptions& options, const std::vector<FunctionId>& order) {
   PassRunner runner(module, options);
-  const std::vector<FunctionId> order = callees_first(module);
-  mark_recursion(module, order);
-  resolve_carry_flag(module, order);
   const auto calls = count_calls(module, order);
+  CallChains chains(module);
   for (const Wave& wave : in_waves(module, order)) {
+    for (const FunctionId id : wave) chains.before_inlining_into(id);
     runner.run(preparation, wave);
     runner.repeat(rounds, wave, round_limit);
     // Indirect calls may have become direct ones.
     if (!module.prototypes.empty()) runner.repeat(rounds, runner.run(preparation, wave), round_limit);
     for (const FunctionId id : wave) decide_inlining(module.functions[id], calls[id]);
     runner.repeat(rounds, runner.run(calling, wave), round_limit);
+    for (const FunctionId id : wave) chains.cut_if_long(id, calls[id]);
   }
+  return !chains.mend_cuts();
 }
 
 void finish(Module& module, const PipelineOptions& options) {
@@ -188,7 +191,13 @@ std::vector<PassDescription> describe_passes() {
 }
 
 void run_pipeline(Module& module, const PipelineOptions& options) {
-  optimise_and_inline(module, options);
+  std::vector<FunctionId> order = callees_first(module);
+  mark_recursion(module, order);
+  resolve_carry_flag(module, order);
+  while (!optimise_and_inline(module, options, order)) {
+    remove_unused_functions(module);
+    order = callees_first(module);
+  }
   remove_unused_functions(module);
   finish(module, options);
   remove_unused_objects(module);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "transform/shapes.h"
 
 namespace heddle::test {
@@ -38,6 +40,22 @@ TEST(Inline, PtxPassesPrivateObjectsAsIntegers) {
                         {.assembles = false});
   kernels.check("k", {}, {out<uint32_t>({expected})});
   EXPECT_EQ(count_ops(kernels, Op::load), 0);
+}
+
+TEST(Inline, ALongChainOfCallsIsJoinedWhole) {
+  constexpr uint32_t depth = 300;
+  std::string chain = "void f0(uint *x) { *x += 1; }\n";
+  for (uint32_t n = 1; n <= depth; ++n)
+    chain += fmt::format("void f{0}(uint *x) {{ *x = *x * *x + {0}; f{1}(x); *x ^= *x >> 3; }}\n", n, n - 1);
+  Kernels kernels = word_kernel(fmt::format("f{}(&x); out[t] = x;", depth), chain, {.assembles = false});
+  check_words(kernels, [](uint32_t x, uint32_t) {
+    for (uint32_t n = depth; n > 0; --n) x = x * x + n;
+    x += 1;
+    for (uint32_t n = 0; n < depth; ++n) x ^= x >> 3;
+    return x;
+  });
+  EXPECT_EQ(count_ops(kernels, Op::call), 0);
+  EXPECT_EQ(local_bytes(kernels), 0);
 }
 
 TEST(Inline, OneCallOfACycleStays) {
