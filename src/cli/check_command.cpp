@@ -55,7 +55,7 @@ class CheckCommand : public Command {
     MeasureOptions options = {
         .compile = common.compile, .ptxas = common.ptxas, .as_is = as_is_, .compares = false, .launch = request.launch};
     options.compile.target = target_;
-    Progress progress("measuring kernels");
+    Progress progress("measuring kernels", inputs_);
     MeasuredInputs inputs(inputs_, common.language, std::move(options));
     if (inputs.kernels().empty()) throw InputError(inputs_.front(), "there are no kernels to check");
     if (update_) update_baseline(*request.baseline, inputs.kernels(), target_);

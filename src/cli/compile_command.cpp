@@ -92,7 +92,7 @@ class CompileCommand : public Command {
  private:
   std::vector<OutputFile> compile_all(Output output, const Chip* chip, CompileOptions options,
                                       const CommonOptions& common) {
-    Progress progress("compiling");
+    Progress progress("compiling", inputs_);
     std::vector<OutputFile> files;
     for (const std::string& input : inputs_) {
       const Source source = load_source(input, common.language);

@@ -54,7 +54,7 @@ class DiffCommand : public Command {
 
   void execute(const CommonOptions& common) override {
     const LaunchQuestion launch = launch_.question().value_or(LaunchQuestion());
-    Progress progress("measuring " + old_);
+    Progress progress("measuring " + old_, std::array{old_, new_});
     MeasuredInputs before = measure_file(old_, as_is_ || old_as_is_, common, launch);
     progress.begin("measuring " + new_);
     MeasuredInputs after = measure_file(new_, as_is_, common, launch);

@@ -112,7 +112,9 @@ class Progress::Line {
   std::jthread painter_;
 };
 
-Progress::Progress(std::string activity) : line_(has_terminal() ? std::make_unique<Line>() : nullptr) {
+Progress::Progress(std::string activity, std::span<const std::string> inputs) {
+  const bool is_typed = std::ranges::count(inputs, "-") != 0 && isatty(STDIN_FILENO) != 0;
+  if (has_terminal() && !is_typed) line_ = std::make_unique<Line>();
   begin(std::move(activity));
 }
 

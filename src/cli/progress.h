@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 namespace heddle {
@@ -11,7 +12,8 @@ namespace heddle {
 /// printed through `stdout` and `stderr`, but must have ended before `write_file` is called. Any thread may update it.
 class Progress {
  public:
-  explicit Progress(std::string activity);
+  /// It stays hidden if one of the command's inputs is being typed.
+  Progress(std::string activity, std::span<const std::string> inputs);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

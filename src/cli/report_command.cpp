@@ -48,7 +48,7 @@ class ReportCommand : public Command {
                               .launch = report.launch.value_or(LaunchQuestion())};
     options.compile.kernels = kernels_;
     options.compile.target = target_;
-    Progress progress("measuring kernels");
+    Progress progress("measuring kernels", inputs_);
     MeasuredInputs inputs(inputs_, common.language, std::move(options));
     progress.begin("explaining kernels");
     report.kernels = std::move(inputs).explained([&](size_t done, size_t total) { progress.reach(done, total); });

@@ -85,7 +85,7 @@ class RunCommand : public Command {
                            parse_number("--dynamic-shared", dynamic_shared_)};
     if (!timeout_.empty()) launch.timeout_seconds = parse_seconds("--timeout", timeout_);
     std::string contents = read_file(input_);
-    Progress progress("compiling " + input_);
+    Progress progress("compiling " + input_, {});
     if (emulator::is_code_object(contents)) {
       if (gpu_) throw UsageError(fmt::format("'{}' is AMD's code, which --device cuda cannot run", input_));
       run_code_object(emulator::read_code_object(contents, input_), chip, launch, progress);

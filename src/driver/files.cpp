@@ -91,6 +91,11 @@ class Replacement {
   Temporary draft_;
 };
 
+void put_in_place(const std::deque<Replacement>& replacements) {
+  const InterruptsHeld together;
+  for (const Replacement& replacement : replacements) replacement.take_place();
+}
+
 /// Whether the file is the one that standard output goes to, as `/dev/stdout` is.
 bool is_standard_output(const struct stat& file) {
   struct stat output = {};
@@ -105,15 +110,21 @@ void write_in_place(const std::string& path, std::string_view contents) {
   if (file.number() < 0 || !write_all(file.number(), contents)) fail("write", path == "-" ? "standard output" : path);
 }
 
-/// What cannot be taken back comes last.
+bool is_standard_output_a_pipe() {
+  struct stat output = {};
+  return fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+}
+
+/// What cannot be taken back comes last. Last of all is a pipe to another command, as `head` should not cost the files.
 void write_outputs(const Outputs& outputs) {
   std::deque<Replacement> replacements;
   Outputs in_place;
+  Outputs piped;
   for (const auto& [path, contents] : outputs) {
     struct stat status = {};
     const bool exists = path != "-" && stat(path.c_str(), &status) == 0;
     if (path == "-" || (exists && is_standard_output(status))) {
-      in_place.emplace_back("-", contents);
+      (is_standard_output_a_pipe() ? piped : in_place).emplace_back("-", contents);
     } else if (exists && !S_ISREG(status.st_mode)) {
       in_place.emplace_back(path, contents);
     } else {
@@ -122,8 +133,8 @@ void write_outputs(const Outputs& outputs) {
     }
   }
   for (const auto& [path, contents] : in_place) write_in_place(path, contents);
-  const InterruptsHeld together;
-  for (const Replacement& replacement : replacements) replacement.take_place();
+  put_in_place(replacements);
+  for (const auto& [path, contents] : piped) write_in_place(path, contents);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ class FullDiskTest(OutputTest):
 
 class InterruptTest(OutputTest):
     def interrupt(self, words: tuple[str, ...], number: int) -> None:
-        """Signals the program once it has written to standard output, and expects it to leave no trace."""
+        """Signals the program once it has written to standard error, and expects it to leave no trace."""
 
         def hear_interrupts() -> None:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -76,10 +76,10 @@ class InterruptTest(OutputTest):
         before = self.contents()
         environment = os.environ | {"TMPDIR": str(self.folder)}
         with subprocess.Popen(
-            [HEDDLE, *words], cwd=self.folder, env=environment, stdout=subprocess.PIPE, preexec_fn=hear_interrupts
+            [HEDDLE, *words], cwd=self.folder, env=environment, stderr=subprocess.PIPE, preexec_fn=hear_interrupts
         ) as process:
-            assert process.stdout is not None
-            self.assertNotEqual(process.stdout.read(1), b"")
+            assert process.stderr is not None
+            self.assertNotEqual(process.stderr.read(1), b"")
             self.assertNotEqual(self.contents(), before)
             process.send_signal(number)
             self.assertEqual(process.wait(), -number)
@@ -87,13 +87,21 @@ class InterruptTest(OutputTest):
 
     def test_while_writing(self) -> None:
         # It waits for room in the pipe, with the other buffer written but not yet in its place.
-        buffers = (f"out={self.write('old', 'earlier')}:i32:1", "out=-:i32:1000000")
+        buffers = (f"out={self.write('old', 'earlier')}:i32:1", "out=/dev/stderr:i32:1000000")
         for number in (signal.SIGINT, signal.SIGTERM):
             self.interrupt(("run", self.write("k.cl", TWO_BUFFERS), *ONE_THREAD, *buffers), number)
 
+    def test_a_closed_pipe_loses_no_file(self) -> None:
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        words = ("run", self.write("k.cl", TWO_BUFFERS), *ONE_THREAD, "out=-:i32:1", "out=kept:i8:4")
+        self.heddle(*words, stdout=writer, status=-signal.SIGPIPE)
+        self.assertEqual((self.folder / "kept").read_bytes(), b"\1\0\0\0")
+
     def test_while_ptxas_runs(self) -> None:
         slow = self.folder / self.write(
-            "ptxas", "#!/bin/sh\necho >/proc/$PPID/fd/1\nwhile kill -0 $PPID; do sleep 0.1; done\n"
+            "ptxas", "#!/bin/sh\necho >/proc/$PPID/fd/2\nwhile kill -0 $PPID; do sleep 0.1; done\n"
         )
         slow.chmod(0o755)
         words = ("compile", self.write("k.ptx", PTX), *TARGET, "--ptxas", str(slow), "-o", self.write("k.cubin", "old"))
