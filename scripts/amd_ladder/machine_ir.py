@@ -27,7 +27,10 @@ TWO_RESULTS = re.compile(r"v_(dual_|swap_|div_scale_|mad_(co_)?[iu]64_|\w+_co_(?
 READS_VCC = re.compile(r"v_(div_fmas|(cndmask|\w+_co_ci|addc|subb|subbrev)_\w+_e32)|.*v_dual_cndmask|s_cbranch_vcc")
 WRITES_VCC = re.compile(r"v_(cmp|\w+_co)_\w+_e32")
 # The passes know these only by their generic opcodes.
-GENERIC = re.compile(r"S_(WAIT|C?BRANCH|BARRIER|ENDPGM|NOP|SENDMSG|[GS]ETREG)")
+GENERIC = re.compile(
+    r"S_(WAIT|C?BRANCH|BARRIER|ENDPGM|NOP|SENDMSG|[GS]ETREG)|(V_\w+(LANE_B32|_dpp)|DS_BPERMUTE_B32)_(vi|gfx9)"
+)
+GENERIC_LONG = re.compile(r"V_(DIV_FMAS|ACCVGPR)_\w+_vi")
 EVERY_REGISTER = ", ".join(
     "implicit $" + "_".join(f"{bank}{index}" for index in range(first, first + size))
     for bank, count, size in (("vgpr", 256, 32), ("sgpr", 104, 8))
@@ -68,6 +71,8 @@ def translate(text: str, opcode: str, operands: list[tuple[str, str]]) -> str:
     words = [f"${re.sub(r'_(gfx|vi).*', '', value.lower())}" if kind == "Reg" else value for kind, value in operands]
     count = 0 if NO_RESULT.match(text) else 2 if TWO_RESULTS.match(text) else 1
     name = re.sub(r"_(gfx\w+|vi)$", "", opcode) if GENERIC.match(opcode) else opcode
+    if GENERIC_LONG.match(opcode):
+        name = opcode.removesuffix("_vi") + "_e64"
     results = ", ".join(words[:count]) + " = " if count else ""
     return f"{results}{name} {', '.join([*words[count:], *implicit_operands(text)])}"
 

@@ -8,6 +8,7 @@
 #include <numeric>
 #include "backend/amdgpu/compile.h"
 #include "backend/amdgpu/passes.h"
+#include "driver/amd.h"
 #include "support/error.h"
 #include "support/harness.h"
 
@@ -428,6 +429,16 @@ TEST(AmdCalls, TheStackIsDeclaredAndItsOverflowFaults) {
     EXPECT_TRUE(contains(kernels.fault(chip, "mutual", {}, {scratch<uint32_t>(1), 100000}), "of scratch memory"))
         << chip;
   }
+}
+
+TEST(AmdLanes, AStepOfAReductionIsOneInstruction) {
+  Kernels kernels = from_file(HEDDLE_AMD_KERNELS "/lanes.ptx", on_amd());
+  const auto words = generate<uint32_t>(128, [](size_t index) { return index * 0x9e3779b9; });
+  const Launch shape = {.block = {128}};
+  const auto expected = kernels.run(route::unoptimised, "lanes", shape, {in(words), 21}).buffer<uint32_t>(0);
+  kernels.check("lanes", shape, {inout(words, expected), 21});
+  for (const std::string_view chip : {"gfx1100", "gfx942"})
+    EXPECT_TRUE(contains(compile_to_assembly(kernels.optimised(), find_chip(chip), {}), "v_max_i32_dpp")) << chip;
 }
 
 TEST(AmdSpills, GoToAccumulationRegistersFirst) {

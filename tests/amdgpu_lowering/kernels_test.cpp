@@ -88,6 +88,31 @@ TEST(AmdFloats, ConvertsBytesInPlace) {
                         32);
 }
 
+TEST(AmdIntegers, PairsOf16BitsArePacked) {
+  const std::vector<std::array<std::string_view, 3>> cases = {
+      {"ushort", "a * b + (ushort4)(1, 2, 40000, 65535)", "v_pk_mul_lo_u16"},
+      {"ushort", "(a ^ b) - (b << (ushort4)3)", "v_pk_sub_u16"},
+      {"ushort", "min(a, b) | a >> (ushort4)(1, 15, 2, 9)", "v_pk_lshrrev_b16"},
+      {"ushort", "max(a, b) & b", "v_pk_max_u16"},
+      {"short", "max(a, b) + (a >> (short4)5)", "v_pk_ashrrev_i16"},
+      {"short", "min(a, b) << (b & (short4)15)", "v_pk_min_i16"},
+      // These need more than 16 bits on the way, or mix the halves.
+      {"ushort", "hadd(a, b)", "global_store"},
+      {"short", "convert_short4(convert_int4(a) * convert_int4(b) >> 7)", "global_store"},
+      {"short", "a.yxwz + b", "global_store"},
+  };
+  for (const auto& [type, expression, instruction] : cases) {
+    SCOPED_TRACE(expression);
+    Kernels kernels = opencl(
+        fmt::format(
+            "kernel void k(global {0}4 *x) {{ x += 2 * get_local_id(0); const {0}4 a = x[0], b = x[1]; *x = {1}; }}",
+            type, expression),
+        on_amd());
+    EXPECT_TRUE(contains(compile_to_assembly(kernels.optimised(), find_chip(amd), {}), instruction));
+    expect_as_unoptimised(std::move(kernels), 64);
+  }
+}
+
 TEST(AmdLanes, Shuffles) {
   for (const std::string_view mode : words::shuffle_modes) {
     for (const std::string_view operands : {"3, 31", "5, 0", "2, 0x181f", "1, 0x1800", "v5, 31", "v5, v6", "1, 31",

@@ -220,6 +220,8 @@ class Generator {
     check(machine, false, "selection");
     remove_dead_code(machine);
     check(machine, false, "removing dead code");
+    if (options_.optimises) fuse_lane_moves(machine);
+    check(machine, false, "fusing moves between lanes");
     if (options_.optimises) combine_accesses(machine);
     check(machine, false, "combining accesses");
     if (options_.optimises) schedule(machine, limits_[id]);

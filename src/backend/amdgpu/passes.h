@@ -9,6 +9,9 @@ namespace heddle::amdgpu {
 /// Removes the instructions and parameters that no effect depends on.
 void remove_dead_code(MachineFunction& function);
 
+/// Makes one instruction of a move by DPP and its only user.
+void fuse_lane_moves(MachineFunction& function);
+
 /// Makes one instruction of loads, or of stores, that have neighbouring addresses.
 void combine_accesses(MachineFunction& function);
 

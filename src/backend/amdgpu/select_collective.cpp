@@ -55,9 +55,11 @@ Halves read_clock(Selector& selector) {
 }  // namespace
 
 Operand lane_number(Selector& selector) {
-  const Operand all = Operand::constant(UINT32_MAX);
-  const Operand low = selector.vector_op(v_mbcnt_lo_u32_b32, {all, zero});
-  return selector.exec().size == 1 ? low : selector.vector_op(v_mbcnt_hi_u32_b32, {all, low});
+  return selector.once_in_block({}, [&] {
+    const Operand all = Operand::constant(UINT32_MAX);
+    const Operand low = selector.vector_op(v_mbcnt_lo_u32_b32, {all, zero});
+    return selector.exec().size == 1 ? low : selector.vector_op(v_mbcnt_hi_u32_b32, {all, low});
+  });
 }
 
 void select_collective(Selector& selector, Value instruction) {

@@ -149,6 +149,7 @@ class MemorySelector {
       const Operand word = words.part(position / 32, width == 64 ? 2 : 1);
       out_.define(result,
                   width >= 32 || is_single ? word : bit_field(out_, word, position % 32, width, wants_sign(result)));
+      if (width == 16 && !is_single && position % 32 == 0) out_.loaded_pairs[result] = word;
       position += width;
     }
   }
@@ -172,8 +173,12 @@ class MemorySelector {
       if (width == 64) words[count++] = halves.high;
     }
     for (; width < 32 && count > 1; width *= 2, count /= 2) {
-      for (size_t position = 0; position < count / 2; ++position)
-        words[position] = pack(words[2 * position], words[2 * position + 1], width);
+      for (size_t position = 0; position < count / 2; ++position) {
+        const auto whole = function_.type(values[0]) == Type::b16
+                               ? select_packed(out_, values[2 * position], values[2 * position + 1])
+                               : std::nullopt;
+        words[position] = whole ? *whole : pack(words[2 * position], words[2 * position + 1], width);
+      }
     }
     return out_.shared_copy({words.data(), count});
   }

@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include "analysis/facts.h"
 #include "backend/amdgpu/emitter.h"
 
@@ -76,6 +77,7 @@ class Selector : public Emitter {
   absl::flat_hash_map<std::tuple<Value, Value, Value, bool>, Link> links;  ///< By operands, and whether it adds.
   absl::flat_hash_map<Value, Halves> products;                             ///< By the op of the high half.
 
+  absl::flat_hash_map<Value, Operand> loaded_pairs;  ///< The word that holds a loaded b16 and the next.
   using Key = std::tuple<Value, Value, int64_t>;
   /// Shares a computation among the instructions of a block. Accesses can be combined only if they share their address.
   template <typename Compute>
@@ -128,6 +130,8 @@ bool select_float_idiom(Selector& selector, Value instruction);
 void select_collective(Selector& selector, Value instruction);
 
 void select_shuffle(Selector& selector, Value instruction);
+/// The word that two b16 make, if packed instructions can compute it from words that were loaded.
+std::optional<Operand> select_packed(Selector& selector, Value low, Value high);
 /// In the wave.
 Operand lane_number(Selector& selector);
 /// Selects an instruction of any kind.
