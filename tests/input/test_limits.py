@@ -59,7 +59,7 @@ class SizeTest(LimitTest):
         self.refuses("k.ll", llvm("store ptr addrspace(1) @g, ptr addrspace(1) %p", variable), "256 MiB")
 
     def test_private_arrays_and_values(self) -> None:
-        self.refuses("k.cl", opencl("int t[300000000]; t[x] = 1; x = t[p[1]];"), "")
+        self.refuses("k.cl", opencl("int t[300000000]; t[x] = 1; x = t[p[1]];"), "more than 1 GiB")
         self.refuses("k.ptx", ptx(f".local .b8 t[{2**30 + 1}];"), "too large for local memory")
         self.refuses("k.ll", llvm("%v = load volatile [65537 x i8], ptr addrspace(1) %p"), r"\[65537 x i8\]")
 
@@ -151,6 +151,11 @@ class GrowthTest(LimitTest):
             )
             self.assertLess(len(self.compile(self.write("k.cl", source), "-w")), 100_000)
             self.gives("k.cl", source, 3_000_001)
+
+    def test_unrolling_has_a_budget_for_the_whole_function(self) -> None:
+        loops = levels("#pragma unroll 50000\nfor (int i = 0; i < p[{0}]; ++i) x = p[x] + 1;", 100)
+        loads = self.compile(self.write("k.cl", opencl(loops)), "-w").count("ld.global")
+        self.assertTrue(50_000 < loads < 1_000_000, loads)
 
 
 class LaunchTest(LimitTest):
