@@ -66,26 +66,33 @@ struct Writes {
   }
 };
 
+/// Follows one instruction or pair of an ALU, and returns what has to be waited for before it.
+int32_t issue(std::span<const Instruction> issued, Writes& writes) {
+  const Instruction& instruction = issued.front();
+  const bool is_vector = is_vector_alu(instruction.format());
+  const bool leaves = leaves_function(instruction);
+  const Scalars written = scalars_in(instruction.results());
+  Scalars read = scalars_in(instruction.operands()) | scalars_in(issued.back().operands());
+  if (info(instruction.opcode).accumulates) read |= written;
+  if (leaves) read.set();
+  const int32_t awaited = writes.settle(read, is_vector || leaves);
+  if (is_vector || leaves) writes.exposed |= whole_pairs(read);
+
+  Scalars& own = is_vector ? writes.by_vector_unit : writes.by_scalar_unit;
+  Scalars& other = is_vector ? writes.by_scalar_unit : writes.by_vector_unit;
+  if (written[reg::vcc]) other.reset(reg::vcc).reset(reg::vcc + 1);  // A write to VCC stands for all before it.
+  if ((written & writes.exposed).any()) own |= written;
+  return awaited;
+}
+
 void scan(std::span<const Instruction> code, Writes& writes, std::vector<Edit>& edits) {
   for (size_t position = 0; position < code.size();) {
     const std::span<const Instruction> issued = code.subspan(position, code[position].joins_next ? 2 : 1);
-    const Instruction& instruction = issued.front();
-    const Format format = instruction.format();
-    const bool is_vector = is_vector_alu(format);
-    if (format == Format::smem) writes.by_scalar_unit = writes.by_vector_unit = {};
-    if (is_vector || format < Format::smem) {
-      const Scalars written = scalars_in(instruction.results());
-      Scalars read = scalars_in(instruction.operands()) | scalars_in(issued.back().operands());
-      if (info(instruction.opcode).accumulates) read |= written;
-      const bool leaves = leaves_function(instruction);
-      if (const int32_t awaited = writes.settle(leaves ? ~Scalars() : read, is_vector || leaves))
-        edits.push_back({position, Instruction(Opcode::s_waitcnt_depctr, {}, {}, depctr::idle & ~awaited)});
-      if (is_vector) writes.exposed |= whole_pairs(read);
-      if (leaves) writes.exposed.set();
-      // A write to VCC stands for all before it.
-      if (written[reg::vcc])
-        (is_vector ? writes.by_scalar_unit : writes.by_vector_unit).reset(reg::vcc).reset(reg::vcc + 1);
-      if ((written & writes.exposed).any()) (is_vector ? writes.by_vector_unit : writes.by_scalar_unit) |= written;
+    const Format format = issued.front().format();
+    if (format == Format::smem) {
+      writes.by_scalar_unit = writes.by_vector_unit = {};
+    } else if (const int32_t awaited = is_vector_memory(format) ? 0 : issue(issued, writes)) {
+      edits.push_back({position, Instruction(Opcode::s_waitcnt_depctr, {}, {}, depctr::idle & ~awaited)});
     }
     position += issued.size();
   }
