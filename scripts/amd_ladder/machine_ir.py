@@ -108,7 +108,8 @@ class Function:
         elif mnemonic in ("s_call_b64", "s_swappc_b64"):
             self.blocks[-1].code.append(LEAVE)
         else:
-            self.far_target = label[0] if label else None
+            if mnemonic != "s_wait_alu":
+                self.far_target = label[0] if label else None
             # Distances are unknown, and the verifier wants some 16-bit immediates signed. Neither value matters.
             unknown = ("Expr", "Imm") if re.match(r"s_(mov|add|mul|cmp)k_", mnemonic) else ("Expr",)
             numbers = [("Imm", "4096") if kind in unknown else (kind, value) for kind, value in operands]

@@ -85,7 +85,9 @@ def read_kernels(path: Path) -> dict[str, Kernel]:
     elf = Elf(path)
     symbols = elf.symbols()
     listed = re.split(r"(?m)^(?=  - \.)", re.split(r"(?m)^amdhsa\.(?:printf|target)", notes)[0])[1:]
-    decoded = run("llvm-objdump-22", "-D", "-j", ".rodata", path) if listed else ""
+    # Only the descriptors: taken for instructions, some tables crash the disassembler.
+    wanted = ",".join(name for name in symbols if name.endswith(".kd"))
+    decoded = run("llvm-objdump-22", "-D", "-j", ".rodata", f"--disassemble-symbols={wanted}", path) if listed else ""
     descriptors = dict(re.findall(r"(?s)\.amdhsa_kernel (\S+)\n(.*?)\.end_amdhsa_kernel", decoded))
     kernels = {}
     for text in listed:
