@@ -194,12 +194,15 @@ Kernels with_ptx(std::string_view body) {
 
 TEST(AmdLanes, MatchReduceAndElect) {
   const std::string eights = "and.b32 %r3, %r0, 24; shl.b32 %r3, 255, %r3; mad.lo.s32 %r4, %r0, 77777777, 5;";
-  for (const std::string& body : {std::string("rem.u32 %r3, %r0, 5; match.any.sync.b32 %r1, %r3, -1; nanosleep.u32 9;"),
-                                  std::string("div.u32 %r3, %r0, 50; mov.b64 %rd1, {7, %r3}; match.all.sync.b64 "
-                                              "%r1|%p, %rd1, -1; selp.u32 %r2, 1, 0, %p;"),
-                                  eights + "redux.sync.add.s32 %r1, %r4, -1; redux.sync.min.s32 %r2, %r4, -1;",
-                                  eights + "redux.sync.max.u32 %r1, %r4, %r3; redux.sync.xor.b32 %r2, %r4, %r3;",
-                                  eights + "elect.sync %r1|%p, %r3; selp.u32 %r2, 1, 0, %p;"}) {
+  for (const std::string& body :
+       {std::string("rem.u32 %r3, %r0, 5; match.any.sync.b32 %r1, %r3, -1; nanosleep.u32 9;"),
+        std::string("div.u32 %r3, %r0, 50; mov.b64 %rd1, {7, %r3}; match.all.sync.b64 "
+                    "%r1|%p, %rd1, -1; selp.u32 %r2, 1, 0, %p;"),
+        eights + "redux.sync.add.s32 %r1, %r4, -1; redux.sync.min.s32 %r2, %r4, -1;",
+        eights + "redux.sync.max.u32 %r1, %r4, %r3; redux.sync.xor.b32 %r2, %r4, %r3;",
+        eights + "sub.s32 %r5, %r0, 45; div.s32 %r5, %r5, 4; and.b32 %r6, %r4, 31; fns.b32 %r1, %r4, %r6, %r5;" +
+            "fns.b32 %r2, %r3, 31, -2; ld.param.u64 %rd2, [out]; prefetch.global.L2 [%rd2];",
+        eights + "elect.sync %r1|%p, %r3; selp.u32 %r2, 1, 0, %p;"}) {
     SCOPED_TRACE(body);
     expect_as_unoptimised(with_ptx(body), 90);
   }

@@ -1,4 +1,5 @@
-// PTX's `match`, `redux`, `elect` and `nanosleep`, which have no ops, as votes and shuffles.
+// The PTX instructions that warp-level code uses and that have no ops: `match`, `redux` and `elect` as votes and
+// shuffles, `fns` as arithmetic, and hints as nothing.
 #include <functional>
 #include <optional>
 
@@ -105,20 +106,52 @@ class WarpExpander {
   Value members_;
 };
 
+/// `fns`: the position of the nth set bit from `base` on, or backwards from it if n is negative. -1 if there is none.
+Value find_nth_set_bit(Builder& builder, Value mask, Value base, Value n) {
+  const Value goes_down = builder.with_constant(Op::lt_s, n, 0);
+  const Value flip = builder.select(goes_down, builder.b32(warp_size - 1), builder.b32(0));
+  Value position = builder.binary(Op::bit_xor, base, flip);
+  Value bits =
+      builder.binary(Op::shr_u, builder.select(goes_down, builder.unary(Op::bit_reverse, mask), mask), position);
+  // 0 asks for the base itself.
+  bits = builder.select(builder.with_constant(Op::eq, n, 0), builder.with_constant(Op::bit_and, bits, 1), bits);
+  Value wanted = builder.with_constant(Op::max_u, builder.unary(Op::abs, n), 1);
+  const Value exists = builder.binary(Op::le_u, wanted, builder.unary(Op::popcount, bits));
+  for (uint32_t width = warp_size / 2; width != 0; width /= 2) {
+    const Value count = builder.unary(Op::popcount, builder.with_constant(Op::bit_and, bits, (1U << width) - 1));
+    const Value is_beyond = builder.binary(Op::lt_u, count, wanted);
+    const Value step = builder.select(is_beyond, builder.b32(width), builder.b32(0));
+    wanted = builder.select(is_beyond, builder.binary(Op::sub, wanted, count), wanted);
+    bits = builder.binary(Op::shr_u, bits, step);
+    position = builder.binary(Op::add, position, step);
+  }
+  return builder.select(exists, builder.binary(Op::bit_xor, position, flip), builder.b32(UINT32_MAX));
+}
+
+/// `nanosleep` may sleep for no time at all.
+bool is_hint(const Opaque& opaque) { return opaque.opcode() == "nanosleep" || opaque.opcode().starts_with("prefetch"); }
+
 bool is_expanded(const Module& module, const Function& function, Value value) {
   if (!is_opaque(function.op(value))) return false;
   const Opaque& opaque = module.opaque(function[value]);
   const std::string_view opcode = opaque.opcode();
   const size_t operands = function.operands(value).size();
   if (opcode == "match" || (opcode == "redux" && reduction_of(opaque))) return operands == 2;
-  return opcode == "nanosleep" || (opcode == "elect" && operands == 1);
+  return is_hint(opaque) || (opcode == "elect" && operands == 1) || (opcode == "fns" && operands == 3);
 }
 
 void expand(const Module& module, Rewriter& rewriter, Value value) {
   const Function& function = rewriter.function();
   const Opaque& opaque = module.opaque(function[value]);
-  if (opaque.opcode() == "nanosleep") return;  // It may sleep for no time at all.
-                                               // Its literals have 64 bits, whatever they stand for.
+  if (is_hint(opaque)) return;
+  if (opaque.opcode() == "fns") {
+    const auto word = [&](size_t position) { return rewriter.resize(function.operand(value, position), Type::b32); };
+    const std::array words = {word(0), word(1), word(2)};
+    rewriter.replace(value,
+                     rewriter.resize(find_nth_set_bit(rewriter, words[0], words[1], words[2]), function.type(value)));
+    return;
+  }
+  // Its literals have 64 bits, whatever they stand for.
   const Value offered = rewriter.resize(function.operand(value, 0), opaque.has("b64") ? Type::b64 : Type::b32);
   WarpExpander warp(rewriter, rewriter.resize(function.operands(value).back(), Type::b32));
   const Answer answer = opaque.opcode() == "elect"   ? warp.elect()
