@@ -35,17 +35,33 @@ extern "C" __global__ void block_sum(int* out) {
   const int sum = Reduce(storage).Sum(own());
   if (threadIdx.x == 0) *out = sum;
 }
+
+__device__ __noinline__ int tree(int* tile, int step, int x) {
+  if (step == 0) return x;
+  tile[threadIdx.x] = x;
+  __syncthreads();
+  const int other = tile[(threadIdx.x + step) % THREADS];
+  __syncthreads();
+  return 3 * tree(tile, step / 2, x + other) + __shfl_xor_sync(~0u, x, step % 32) + __ballot_sync(~0u, other & 1);
+}
+
+extern "C" __global__ void cooperates_while_recursing(int* out) {
+  __shared__ int tile[THREADS];
+  out[threadIdx.x] = tree(tile, 64, own());
+}
 """
 
 
 @unittest.skipUnless(shutil.which("nvcc"), "needs nvcc")
 class FromNvcc(unittest.TestCase):
-    def test_a_shuffle_reduction_and_cubs_scan_and_sum(self):
+    def test_shuffles_cub_and_recursion(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (folder / "warps.cu").write_text(SOURCE)
         run("nvcc", "-ptx", "-arch=sm_80", f"-DTHREADS={THREADS}", folder / "warps.cu", "-o", folder / "warps.ptx")
         numbers = [thread * thread % 101 - 40 for thread in range(THREADS)]
+        on_cpu = ("--kernel", "cooperates_while_recursing", "--grid", 1, "--block", THREADS, f"out=-:i32:{THREADS}")
         expected = {
+            "cooperates_while_recursing": list(map(int, run(HEDDLE, "run", folder / "warps.ptx", *on_cpu).split())),
             "warp_sums": [sum(numbers[first : first + 32]) for first in range(0, THREADS, 32)],
             "block_scan": list(itertools.accumulate(numbers)),
             "block_sum": [sum(numbers)],

@@ -268,6 +268,9 @@ TEST(AmdLanes, WavesOf64AreOnlyForChipsThatHaveThem) {
   EXPECT_TRUE(contains(kernels.fault(route::optimised, "k", {.block = {128}}, arguments), "64 lanes of a wave"));
   EXPECT_THROW(kernels.ptx(), InputError);
   EXPECT_TRUE(contains(refusal_of(std::move(kernels)), "64 lanes of a wave is not supported on gfx1100"));
+  EXPECT_TRUE(contains(refusal_of(llvm_ir(R"(target triple = "amdgcn-amd-amdhsa"
+    define amdgpu_kernel void @k() "target-cpu"="gfx942" { call void @llvm.amdgcn.wave.barrier() ret void })")),
+                       "64 lanes"));
 }
 
 std::string warnings_of(std::string_view chip, std::string_view body) {

@@ -221,9 +221,12 @@ bool FunctionImporter::import_amdgcn_intrinsic(const llvm::CallInst& call, const
   if (id == intrinsic::not_intrinsic || !callee.getName().starts_with("llvm.amdgcn.")) return false;
   switch (id) {
     case intrinsic::amdgcn_s_barrier: builder_.emit(Op::barrier, Type::none, {builder_.b32(0)}); return true;
-    case intrinsic::amdgcn_wave_barrier:
-      builder_.emit(Op::warp_barrier, Type::none, {builder_.emit(Op::active_mask, Type::b32, {})});
+    case intrinsic::amdgcn_wave_barrier: {
+      // A wide mask keeps code that relies on 64 lanes in step from chips that have 32.
+      const Value lanes = builder_.emit(Op::active_mask, has_wide_waves(*source_) ? Type::b64 : Type::b32, {});
+      builder_.emit(Op::warp_barrier, Type::none, {builder_.resize(lanes, Type::b32)});
       return true;
+    }
     case intrinsic::amdgcn_dispatch_ptr: define(call, packet_address(packet::dispatch)); return true;
     case intrinsic::amdgcn_implicitarg_ptr: define(call, packet_address(packet::implicit_arguments)); return true;
     case intrinsic::amdgcn_kernarg_segment_ptr:
