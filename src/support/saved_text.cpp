@@ -67,15 +67,13 @@ void end_lines_with_line_feeds(std::string& text) {
   text.append(returns, '\n');
 }
 
-/// Goes by the shape of each sequence, which accented letters in Latin-1 do not have.
-bool is_utf8(std::string_view text) {
-  int expected = 0;
-  for (const char c : text) {
-    const int ones = std::countl_one(static_cast<uint8_t>(c));
-    if ((ones == 1) != (expected > 0) || ones > 4) return false;
-    expected = ones == 1 ? expected - 1 : std::max(ones - 1, 0);
-  }
-  return expected == 0;
+/// The bytes of the UTF-8 character that a text starts with, or 0. Accented letters in Latin-1 do not have that shape.
+size_t utf8_length(std::string_view text) {
+  const auto leading_ones = [](char c) { return static_cast<size_t>(std::countl_one(static_cast<uint8_t>(c))); };
+  const size_t length = leading_ones(text.front());
+  if (length == 0) return 1;
+  if (length == 1 || length > 4 || length > text.size()) return 0;
+  return std::ranges::all_of(text.substr(1, length - 1), [&](char c) { return leading_ones(c) == 1; }) ? length : 0;
 }
 
 }  // namespace
@@ -94,10 +92,14 @@ bool is_plain_text(std::string_view saved) {
 }
 
 std::string as_utf8(std::string_view saved) {
-  std::string plain = plain_text(std::string(saved));
-  if (is_utf8(plain)) return plain;
+  const std::string plain = plain_text(std::string(saved));
   std::string text;
-  for (const char c : plain) append_character(static_cast<uint8_t>(c), text);
+  for (std::string_view rest = plain; !rest.empty();) {
+    const size_t length = utf8_length(rest);
+    text += rest.substr(0, length);
+    if (length == 0) append_character(static_cast<uint8_t>(rest.front()), text);
+    rest.remove_prefix(std::max<size_t>(length, 1));
+  }
   return text;
 }
 

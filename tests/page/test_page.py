@@ -230,7 +230,7 @@ class PageTest(unittest.TestCase):
             "  store i32 1, ptr addrspace(1) %out\n  ret void\n}\n"
         )
         self.report(name, "k.ll", *AMD)
-        self.assertEqual(self.browser.texts("#source code"), [line + "\ufffd"])
+        self.assertEqual(self.browser.texts("#source code"), [line + "\xff"])
         self.assertEqual(self.browser.texts("#trail button, #source option"), [f"{name}:1", name])
         self.assertEqual(self.browser.evaluate("document.title"), f"{name} - Heddle report")
         self.browser.click("tbody a", "img")
