@@ -67,7 +67,8 @@ Answer describe_work_group(cl_kernel handle, cl_device_id device, cl_kernel_work
       return Answer::value<size_t>(
           std::min<size_t>(x != 0 ? thread_count({x, y, z}) : SIZE_MAX, kernel->code().largest_group));
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return Answer::list<size_t>(std::array<size_t, 3>{x, y, z});
-    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return Answer::value<size_t>(warp_size);
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
+      return Answer::value<size_t>(settings().chip != nullptr ? settings().chip->waves.wave_size : warp_size);
     case CL_KERNEL_LOCAL_MEM_SIZE: return Answer::value<cl_ulong>(kernel->local_bytes());
     case CL_KERNEL_PRIVATE_MEM_SIZE: return Answer::value<cl_ulong>(kernel->code().private_bytes);
     default: throw Failure{CL_INVALID_VALUE};

@@ -49,7 +49,8 @@ bool LoopEditor::is_invariant(LoopId loop, Value value, int& budget) const {
   const bool reads_argument = instruction.op == Op::load &&
                               function_.type(instruction.words[0]) == Type::parameter_address &&
                               function_.op(split_address(function_, instruction.words[0]).base) == Op::parameter;
-  return --budget > 0 && (has(instruction.op, trait::movable) || reads_argument) && instruction.has_more_results == 0 &&
+  --budget;
+  return budget > 0 && (has(instruction.op, trait::movable) || reads_argument) && instruction.has_more_results == 0 &&
          std::ranges::all_of(function_.operands(value),
                              [&](Value operand) { return is_invariant(loop, operand, budget); });
 }

@@ -65,8 +65,9 @@ class ElementSelection {
     if (indexed_.empty()) return false;
     size_t next = 0;
     rewriter_.run([&](Value instruction) {
-      return next < indexed_.size() && indexed_[next].access == instruction && !indexed_[next++].moves_to_edges &&
-             rewrite(indexed_[next - 1]);
+      if (next == indexed_.size() || indexed_[next].access != instruction) return false;
+      Indexed& access = indexed_[next++];
+      return !access.moves_to_edges && rewrite(access);
     });
     for (const Indexed& store : indexed_) {
       if (store.moves_to_edges) move_to_edges(store);

@@ -120,8 +120,7 @@ void Context::find_needed_high_halves() {
 bool Context::suits_scalar_load(Value load) const {
   const Space space = space_of(function.type(function.operand(load, 0)));
   const bool is_fixed = space == Space::constant || space == Space::parameter;
-  const bool is_unchanged =
-      function[load].access().is_invariant || (!is_unwritten.empty() && is_unwritten[load] != 0);
+  const bool is_unchanged = function[load].access().is_invariant || (!is_unwritten.empty() && is_unwritten[load] != 0);
   return (is_fixed || (space == Space::global && is_unchanged)) && access_size(function, load) >= 4;
 }
 
