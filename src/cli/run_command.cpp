@@ -47,6 +47,16 @@ void print_statistics(const execute::Statistics& statistics) {
   for (const auto& [name, count] : statistics.details) fmt::print(stderr, "{}: {}\n", name, count);
 }
 
+/// They would take time, and the target may refuse one. The optimiser removes what is internal and not called.
+void drop_other_kernels(Module& module, const std::string& kept) {
+  for (Function& function : module.functions) {
+    Signature& signature = function.signature;
+    if (!signature.is_kernel || signature.name == kept) continue;
+    signature.is_kernel = false;
+    signature.linkage = Linkage::internal;
+  }
+}
+
 class RunCommand : public Command {
  public:
   [[nodiscard]] std::string_view name() const override { return "run"; }
@@ -124,6 +134,7 @@ class RunCommand : public Command {
       launch.sanitizing = {.has_uniform_barriers = is_opencl, .is_as_written = is_opencl && chip == nullptr};
       if (chip == nullptr) options.level = 0;  // Optimisation may remove the very access that is at fault.
     }
+    drop_other_kernels(module, signature.name);
     optimise(module, options);
     if (gpu_) {
       run_on_gpu(module, compile_to_ptx(module, *chip, options), launch, memory, arguments, progress);

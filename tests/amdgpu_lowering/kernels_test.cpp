@@ -323,6 +323,25 @@ TEST(AmdLanes, MeetingFromDifferentBranchesIsRefused) {
   EXPECT_EQ(in_branches("block_x", "-1", "-1"), "");
 }
 
+TEST(AmdLanes, EachWarpMayHaveItsOwn) {
+  for (const std::string_view warp : {"shr.u32 %w, %t, 5;", "shfl.sync.idx.b32 %w, %t, 0, 31, -1;"}) {
+    ptx(fmt::format(R"(.version 7.8
+      .target sm_90
+      .address_size 64
+      .visible .entry k(.param .u64 out) {{
+        .reg .b32 %t, %w, %x; .reg .b64 %at; .reg .pred %p;
+        ld.param.u64 %at, [out]; cvta.to.global.u64 %at, %at; mov.u32 %t, %tid.x; mad.wide.u32 %at, %t, 4, %at;
+        {} setp.eq.u32 %p, %w, 0; @%p bra first;
+        shfl.sync.bfly.b32 %x, %t, 2, 31, -1; st.global.u32 [%at], %x; ret;
+      first:
+        shfl.sync.bfly.b32 %x, %t, 1, 31, -1; red.global.add.u32 [%at], %x; ret;
+      }})",
+                    warp),
+        {.chips = {"gfx1100", "gfx942"}})
+        .check("k", {.block = {96}}, {out(generate<uint32_t>(96, [](size_t t) { return t ^ (t < 32 ? 1 : 2); }))});
+  }
+}
+
 TEST(AmdLanes, TheClockRuns) {
   Kernels kernels = with_body(R"(v5: b32 = clock
     barrier 0

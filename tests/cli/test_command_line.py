@@ -115,7 +115,7 @@ class UsageTest(HeddleTest):
         }.items():
             self.assertIn(named, self.heddle(*line.split(), status=2).stderr, line)
 
-    def test_what_is_not_built_says_so(self) -> None:
+    def test_an_unknown_language_lists_the_known(self) -> None:
         self.assertIn("-x takes", self.heddle("compile", "k.cl", "-x", "sycl", *TARGET, status=2).stderr)
 
     def test_a_crash_is_status_3(self) -> None:
@@ -180,6 +180,13 @@ class CompileTest(HeddleTest):
             words = [word for glob in globs for word in ("--kernel", glob)]
             self.assertEqual(self.compile(*words, "k.cl").count(".entry"), wanted, globs)
         self.assertIn("fill, flip", self.heddle("compile", "k.cl", *TARGET, "--kernel", "flop", status=1).stderr)
+
+    def test_run_compiles_only_its_kernel(self) -> None:
+        text = PTX + ".visible .entry waits() { bar.sync 1, 64; ret; }"
+        launch = ("--kernel", "spill", "--grid", "1", "--block", "1", "out=-:i32:1", "u64=0")
+        (self.folder / "two.ptx").write_text(text)
+        self.heddle("compile", "two.ptx", "--target", "gfx1100", status=1)
+        self.assertEqual(self.heddle("run", "two.ptx", "--target", "gfx1100", *launch).stdout, "5\n")
 
     def test_several_inputs_are_written_in_turn_or_not_at_all(self) -> None:
         self.assertEqual(self.compile("k.cl", "p.ptx"), self.compile("k.cl") + self.compile("p.ptx"))

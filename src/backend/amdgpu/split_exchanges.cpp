@@ -8,6 +8,7 @@
 #include "ir/own_position.h"
 #include "support/error.h"
 #include "transform/call_graph.h"
+#include "transform/rewrite.h"
 
 namespace heddle::amdgpu {
 namespace {
@@ -29,12 +30,56 @@ Kinds kinds_of(const Function& function, Value value, const IdVector<FunctionId,
   return 1U << (function[value].immediate() + (op == Op::vote ? modes : 0));
 }
 
+/// Whether it is one op on the thread's index and constants, and the same for each 32 threads, as `x / 32` is.
+bool numbers_warps(const Function& function, Value value) {
+  const auto is_index = [&](Value each) {
+    return function.op(each) == Op::special && static_cast<Special>(function[each].immediate()) == Special::thread_x;
+  };
+  if (!has(function.op(value), trait::evaluable)) return false;
+  const auto operands = function.operands(value);
+  if (std::ranges::none_of(operands, is_index) ||
+      !std::ranges::all_of(operands, [&](Value each) { return is_index(each) || function.is_constant(each); })) {
+    return false;
+  }
+  const auto in_thread = [&](uint32_t thread) {
+    std::array<uint64_t, 3> words = {};
+    std::ranges::transform(operands, words.begin(),
+                           [&](Value each) { return is_index(each) ? thread : function.bits(each); });
+    return evaluate(function.form(value), words[0], words[1], words[2]);
+  };
+  constexpr uint32_t most_threads = 1024;
+  for (uint32_t thread = 0; thread < most_threads; ++thread) {
+    if (in_thread(thread) != in_thread(thread / warp_size * warp_size)) return false;
+  }
+  return true;
+}
+
+bool is_broadcast(const Function& function, Value value) {
+  return function.op(value) == Op::shuffle &&
+         static_cast<ShuffleMode>(function[value].immediate()) == ShuffleMode::index &&
+         function.is_constant(function.operand(value, 2)) &&
+         function.is_constant(function.operand(value, 3), warp_size - 1);
+}
+
+/// Code that gives each warp its own task branches on one of those two. They count as uniform here.
+IdVector<BlockId, BlockDepth> depths_within_warp(Function function) {
+  Rewriter rewriter(function);
+  rewriter.run_on_originals([&](Value value) {
+    if (!numbers_warps(function, value) && !is_broadcast(function, value)) return;
+    const Value uniform = rewriter.special(Special::block_x);
+    const Type type = function.type(value);
+    rewriter.replace(value,
+                     type == Type::pred ? rewriter.with_constant(Op::eq, uniform, 0) : rewriter.resize(uniform, type));
+  });
+  return block_depths(function);
+}
+
 class Check {
  public:
   Check(const Module& module, const Function& function)
       : module_(module),
         function_(function),
-        depths_(block_depths(function)),
+        depths_(depths_within_warp(function)),
         dominators_(function, predecessors_of(function)) {}
 
   void visit(Value value, BlockId block, Kinds kinds) {
