@@ -127,7 +127,10 @@ bool ValuePlan::mark_varying_values() {
     for (const Edge& edge : function_.blocks[id].terminator.edges()) {
       for (size_t position = 0; position < edge.arguments.size(); ++position) {
         Keeping& keeping = keepings_[function_.blocks[edge.target].parameters[position]];
-        if (keeping != Keeping::uniform || is_uniform(edge.arguments[position])) continue;
+        // Lanes that enter a loop straight from another bring the values of different iterations.
+        const Value argument = edge.arguments[position];
+        if (keeping != Keeping::uniform || (is_uniform(argument) && is_within_its_loop(argument, edge.target)))
+          continue;
         keeping = Keeping::masked;
         changed |= edge.target <= id;
       }

@@ -53,6 +53,32 @@ TEST(Vectors, AccessesOfEveryShapeAndSizeArrive) {
   check("ulong", uint64_t{});
 }
 
+TEST(Vectors, LanesBringTheirOwnCountsFromOneLoopStraightIntoAnother) {
+  check_on_each_set(text_ir(R"(heddle-ir
+    kernel @k(out: global align 4) exported {
+    b0(v0: global):
+      v1: b32 = special thread_x
+      jump b1(0)
+    b1(v2: b32):
+      v3: b32 = add v2, 1
+      v4: pred = lt_u v2, v1
+      branch v4, b1(v3), b2(v3, 0)
+    b2(v5: b32, v6: b32):
+      v7: b32 = mul v5, 10
+      v8: b32 = add v6, 1
+      v9: pred = lt_u v8, 2
+      branch v9, b2(v7, v8), b3(v7)
+    b3(v13: b32):
+      v10: b64 = zext v1
+      v11: b64 = shl v10, 2
+      v12: global = offset v0, v11
+      store align 4 v12, v13
+      ret
+    })",
+                            {.chips = {}}),
+                    {.block = {4}}, {out<uint32_t>({100, 200, 300, 400})});
+}
+
 TEST(Vectors, QuadsAreTakenApartAndPutTogether) {
   const auto words = generate<uint32_t>(4 * 150, [](size_t index) { return index * index; });
   const auto turned =

@@ -59,7 +59,7 @@ class ManualTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (self.folder / "examples").symlink_to(ROOT / "examples")
 
-    def run_session(self, block: str) -> int:
+    def run_transcript(self, block: str) -> int:
         steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
         for command, shown in steps:
             if command.startswith("cat ") and not (self.folder / command[4:]).exists():
@@ -87,7 +87,7 @@ class ManualTest(unittest.TestCase):
         return len(commands)
 
     def test_examples_run(self) -> None:
-        runners = {"console": self.run_session, "sh": self.run_commands}
+        runners = {"console": self.run_transcript, "sh": self.run_commands}
         count = 0
         for page in PAGES:
             with self.subTest(page.name):

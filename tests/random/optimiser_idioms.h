@@ -13,7 +13,7 @@ inline constexpr auto optimiser_idioms = std::to_array<std::string_view>({
     "$T t[3][2] = {{$a, $b}, {$e, $k}, {$b, $e}}; t[h % 3][$2] = $e; h += t[(uint)$x % 3][h >> 3 & 1]; h += t[2][1];",
     "struct { $T n; uchar c[3]; ulong w; } t[4]; for (int k = 0; k < 4; k++) { t[k].n = $a ^ k; t[k].c[1] = k + h; t[k].w = h * k; } h += t[h & 3].n; h += t[$4].w + t[h % 3].c[1];",
     "$P t[8] = {$a}; for (int k = 0; k < $8; k++) t[(h = h * 5 + k) >> 2 & 7] += $p; $P *m = t + 4; h += m[(int)(h & 7) - 4] + t[0];",
-    "uint2 t[4] = {(uint2)($a, $b), (uint2)$e, 1, 2}; t[h & 3].y = $e; t[$4] = t[h >> 2 & 3].yx; h += as_ulong(t[(uint)$x & 3]);",
+    "uint2 t[4] = {(uint2)($a, $b), (uint2)($e), 1, 2}; t[h & 3].y = $e; t[$4] = t[h >> 2 & 3].yx; h += as_ulong(t[(uint)$x & 3]);",
     "@ uint *p = #; $P t[4]; for (int k = 0; k < 4; k++) t[k] = ($P)$a * (p[k] ^ 5) $& p[3 - k]; if ($c) p[1]++; h += t[h >> 1 & 3];",
     "@ uint *p = #; uint s = p[0], t = p[2]; p[$4] = $e; h += $c ? s + 3 : t + 3; s = p[1]; t = p[3]; h += $c ? s * (uint)$a : t * (uint)$a;",
     "$T t[6] = {$k, $a, $k, $b, $k, $k}; for (int j = 0; j < $4; j++) { $T v = h >> j; if (v $< t[5]) continue; int k = 5; while (k > 0 && t[k - 1] $< v) { t[k] = t[k - 1]; k--; } t[k] = v; } for (int k = 0; k < 6; k++) h = h * 3 + t[k];",
