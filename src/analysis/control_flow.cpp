@@ -73,9 +73,11 @@ Dominators::Dominators(const Function& function, const Predecessors& predecessor
 }
 
 BlockId Dominators::common(BlockId a, BlockId b) const {
-  if (a > b) std::swap(a, b);
-  while (!dominates(a, b)) a = parent(a);
-  return a;
+  // Both climb, so the cost is that of the shorter way.
+  for (;; a = parent(a), b = parent(b)) {
+    if (dominates(a, b)) return a;
+    if (dominates(b, a)) return b;
+  }
 }
 
 Loops::Loops(const Function& function) : around_(function.blocks.size()) {

@@ -1,6 +1,7 @@
 #include "execute/memory.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <iterator>
@@ -17,6 +18,13 @@ constexpr uint64_t buffer_spacing = uint64_t{1} << 40;
 /// As many buffers as fit below 2^63.
 constexpr uint64_t buffer_places = uint64_t{1} << 22;
 
+/// A large buffer is otherwise faulted in four kilobytes at a time.
+void ask_for_huge_pages(void* start, size_t size) {
+  constexpr size_t huge_page = 2 << 20;
+  if (size >= 4 * huge_page && std::align(huge_page, huge_page, start, size) != nullptr)
+    madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 Bytes::Bytes(uint64_t size) {
@@ -24,6 +32,7 @@ Bytes::Bytes(uint64_t size) {
   if (size < buffer_spacing / 2) allocation_.reset(std::calloc(room, 1));
   if (!allocation_) throw UsageError(fmt::format("cannot allocate {} bytes", size));
   void* start = allocation_.get();
+  ask_for_huge_pages(start, room);
   bytes_ = {static_cast<uint8_t*>(std::align(cache_line, size, start, room)), size};
 }
 

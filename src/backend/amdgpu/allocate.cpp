@@ -62,11 +62,9 @@ class Allocator {
 
   Allocation run() {
     for (const Label label : function_.blocks.ids()) {
-      if (lives_.includes(label)) allocate_block(label);
-    }
-    for (const Label label : function_.blocks.ids()) {
-      const Node& node = function_.blocks[label].node(bank_);
-      if (node.successors.size() == 1) reconcile(label, node.successors.front());
+      if (!lives_.includes(label)) continue;
+      allocate_block(label);
+      finish_edges(label);
     }
     Allocation allocation{.registers = std::max(file_.high_water(), range_.first)};
     file_.log.apply(function_, allocation);
@@ -128,6 +126,7 @@ class Allocator {
     place_parameters(node.parameters, passed);
     if (function_.blocks[label].loop_end) reload_for_loop(label);
     if (node.predecessors.size() == 1 && node.parameters.empty()) return;
+    entries_[label].reserve(node.parameters.size() + live.size());
     for (const std::span<const Temp> temps : {std::span<const Temp>(node.parameters), live}) {
       for (const Temp temp : temps) entries_[label].emplace_back(temp, file_.place_of(temp));
     }
@@ -177,6 +176,26 @@ class Allocator {
     }
   }
 
+  /// For the edges of which both ends are now allocated. Their placements go at once: all blocks' would be most of the
+  /// memory that a large function takes.
+  void finish_edges(Label label) {
+    const Node& node = function_.blocks[label].node(bank_);
+    for (const Label source : node.predecessors) {
+      if (source < label) finish_edge(source, label, label);
+    }
+    for (const Label target : node.successors) {
+      if (target <= label) finish_edge(label, target, label);
+    }
+    if (std::ranges::all_of(node.predecessors, [&](Label source) { return source <= label; }))
+      entries_[label] = Placements();
+  }
+
+  void finish_edge(Label source, Label target, Label latest) {
+    const auto& successors = function_.blocks[source].node(bank_).successors;
+    if (successors.size() == 1) reconcile(source, target);
+    if (std::ranges::max(successors) <= latest) exits_[source] = Placements();
+  }
+
   void reconcile(Label source, Label target) {
     if (entries_[target].empty()) return;
     restore_exit(source);
@@ -194,6 +213,7 @@ class Allocator {
         file_.log.move(position, temp, place, file_.place_of(temp));
       }
     }
+    for (const auto& [temp, place] : exits_[source]) file_.release(temp);
   }
 
   [[nodiscard]] bool dies_here(Temp temp) const { return deaths_[temp] <= file_.position; }

@@ -10,6 +10,8 @@
 // SCC is not allocated. Its writer comes before its reader in the same block, with nothing between them that writes it.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <array>
 #include <span>
 #include <string>
@@ -153,8 +155,8 @@ using Label = Id<struct LabelTag>;
 
 /// A block's place in one of the two graphs.
 struct Node {
-  std::vector<Label> predecessors;  ///< In order, so a back edge is last.
-  std::vector<Label> successors;
+  absl::InlinedVector<Label, 4> predecessors;  ///< In order, so a back edge is last.
+  absl::InlinedVector<Label, 4> successors;
   std::vector<Temp> parameters;
   std::vector<Operand> arguments;  ///< For the parameters of the only successor.
 };

@@ -249,6 +249,7 @@ class ControlSelector {
 
   void enter(BlockId block) {
     if (block == entry_block) {
+      machine_.blocks.reserve(3 * function_.blocks.size());  // Divergent control flow needs about that many.
       add_block();
       built_[block].body = out_.block;
       function_.signature.is_kernel ? select_kernel_entry(out_) : select_function_entry(out_);
