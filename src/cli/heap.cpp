@@ -26,7 +26,7 @@ bool is_unlimited(int resource) {
 }
 
 /// Page faults and misses of the TLB are a third of a large compilation's time. Only addresses are reserved here, and
-/// the first few megabytes stay in small pages, since a small compilation would pay for clearing a whole huge one.
+/// the first 16 MB stay in small pages, since a small compilation would pay for the unused part of a huge one.
 void ask_for_huge_pages() {
   if (!is_unlimited(RLIMIT_AS) || !is_unlimited(RLIMIT_DATA)) return;
   constexpr int default_padding = 128 << 10;
@@ -36,7 +36,7 @@ void ask_for_huge_pages() {
   void* volatile const forces_growth = std::malloc(megabyte);
   std::free(forces_growth);
   mallopt(M_TOP_PAD, default_padding);
-  char* const first = start + 2 * huge_page - reinterpret_cast<uintptr_t>(start) % huge_page;
+  char* const first = start + 8 * huge_page - reinterpret_cast<uintptr_t>(start) % huge_page;
   char* const end = static_cast<char*>(sbrk(0));
   if (first < end) madvise(first, end - first, MADV_HUGEPAGE);
 }
