@@ -14,8 +14,6 @@ void CallChains::before_inlining_into(FunctionId id) {
 }
 
 void CallChains::cut_if_long(FunctionId id, uint32_t calls) {
-  // Far more than the layers of a template library come to.
-  constexpr uint64_t most_repeats = 32;
   constexpr uint64_t least_size = 256;
 
   Function& function = module_.functions[id];
@@ -23,7 +21,7 @@ void CallChains::cut_if_long(FunctionId id, uint32_t calls) {
   for (const Block& block : function.blocks) size += block.body.size();
   links_[id].work += size;
   if (calls != 1 || function.signature.inlining != Inlining::always || size < least_size ||
-      links_[id].work <= most_repeats * size) {
+      links_[id].work <= most_repeats_ * size) {
     return;
   }
   function.signature.inlining = Inlining::never;

@@ -8,7 +8,13 @@ namespace heddle {
 
 class CallChains {
  public:
-  explicit CallChains(Module& module) : module_(module), links_(module.functions.size()) {}
+  /// How often the same code may be optimised before a chain is cut. Far more than a template library's layers come to.
+  static constexpr uint64_t repeats_at_first = 32;
+  /// The same while pieces are joined. They are large, and little is left to find in them.
+  static constexpr uint64_t repeats_when_joining = 4;
+
+  CallChains(Module& module, uint64_t most_repeats)
+      : module_(module), most_repeats_(most_repeats), links_(module.functions.size()) {}
 
   void before_inlining_into(FunctionId id);
   /// For a function that has been optimised. Forbids inlining it for now, if too much work has gone into its code.
@@ -23,6 +29,7 @@ class CallChains {
   };
 
   Module& module_;
+  uint64_t most_repeats_;
   IdVector<FunctionId, Link> links_;
   std::vector<FunctionId> cuts_;
 };

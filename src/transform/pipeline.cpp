@@ -142,10 +142,11 @@ void decide_inlining(Function& function, uint32_t calls) {
 }
 
 /// Returns false if some inlining has been put off.
-bool optimise_and_inline(Module& module, const PipelineOptions& options, const std::vector<FunctionId>& order) {
+bool optimise_and_inline(Module& module, const PipelineOptions& options, const std::vector<FunctionId>& order,
+                         uint64_t most_repeats) {
   PassRunner runner(module, options);
   const auto calls = count_calls(module, order);
-  CallChains chains(module);
+  CallChains chains(module, most_repeats);
   for (const Wave& wave : in_waves(module, order)) {
     for (const FunctionId id : wave) chains.before_inlining_into(id);
     runner.run(preparation, wave);
@@ -194,7 +195,9 @@ void run_pipeline(Module& module, const PipelineOptions& options) {
   std::vector<FunctionId> order = callees_first(module);
   mark_recursion(module, order);
   resolve_carry_flag(module, order);
-  while (!optimise_and_inline(module, options, order)) {
+  uint64_t most_repeats = CallChains::repeats_at_first;
+  while (!optimise_and_inline(module, options, order, most_repeats)) {
+    most_repeats = CallChains::repeats_when_joining;
     remove_unused_functions(module);
     order = callees_first(module);
   }
