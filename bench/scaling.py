@@ -82,7 +82,7 @@ def main() -> int:
     failed = False
     for row in measure_growth(options.heddle, options.only):
         print(
-            f"{GROWTH * row.shape.size:6} {row.shape.name:30}{row.target:8}{row.large.seconds:7.2f} s{row.time:6.1f}x"
+            f"{GROWTH * row.shape.size:6} {row.shape.name:32}{row.target:8}{row.large.seconds:7.2f} s{row.time:6.1f}x"
             f"{row.large.megabytes:7.0f} MB{row.memory:6.1f}x{'' if row.is_linear() else '  too much'}",
             flush=True,
         )
